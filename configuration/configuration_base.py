@@ -1,0 +1,97 @@
+"""What every zhsim config has: a backbone, a threshold, a format version and its own code."""
+
+import os
+from typing import Any, ClassVar
+
+from huggingface_hub.dataclasses import strict
+from transformers import AutoConfig, PreTrainedConfig
+
+from .remote_code import write_entry_module
+from .staged_save import save_staged
+
+FORMAT_VERSION = 1
+TASK = "text-similarity"
+LABELS = ("different", "similar")
+
+
+def not_a_checkpoint(model_type: str | None) -> ValueError:
+    """The error for a bare backbone given where a zhsim checkpoint is needed."""
+    return ValueError(
+        f"This is a bare {model_type!r} model, not a zhsim checkpoint, so it has no similarity head. Convert it with "
+        "`zhsim init hierbert OUT --backbone MODEL`, which scores at once, or with `zhsim init eramm OUT --backbone "
+        "MODEL`, and then train that on labelled pairs with the transformers Trainer."
+    )
+
+
+@strict
+class SimilarityConfig(PreTrainedConfig):
+    """Settings shared by the zhsim models.
+
+    Args:
+        text_config: The backbone's config. The default is BERT's.
+        threshold: A pair is labelled "similar" when its score is at least this.
+        format_version: The version of the checkpoint format.
+    """
+
+    sub_configs: ClassVar[dict[str, Any]] = {"text_config": AutoConfig}
+    model_class_name: ClassVar[str]
+    auto_model_classes: ClassVar[tuple[str, ...]] = ("AutoModel",)
+
+    text_config: Any = None
+    threshold: float | int = 0.5
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if not isinstance(self.text_config, PreTrainedConfig):
+            self.text_config = AutoConfig.for_model(**{"model_type": "bert", **(self.text_config or {})})
+        if not self.is_remote_code():
+            # With this key `pipeline()` demands trust_remote_code, although zhsim is installed.
+            kwargs.pop("custom_pipelines", None)
+        super().__post_init__(**kwargs)
+
+    def validate_threshold(self) -> None:
+        if not 0 <= self.threshold <= 1:
+            raise ValueError(f"threshold must be between 0 and 1, not {self.threshold}.")
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        model_type = config_dict.get("model_type", cls.model_type)
+        if "text_config" not in config_dict and model_type != cls.model_type:
+            raise not_a_checkpoint(model_type)
+        if model_type != cls.model_type:
+            raise ValueError(f"This checkpoint holds a {model_type!r} model, not {cls.model_type!r}. Use AutoModel.")
+        if (version := config_dict.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format version {version}, and this zhsim reads up to {FORMAT_VERSION}. "
+                "Upgrade zhsim."
+            )
+        return super().from_dict(config_dict, **kwargs)
+
+    def to_dict(self) -> dict[str, Any]:
+        entry = self._entry_module
+        auto_map = {"AutoConfig": f"{entry}.{self._config_class_name}"}
+        auto_map |= dict.fromkeys(self.auto_model_classes, f"{entry}.{self.model_class_name}")
+        pipelines = {TASK: {"impl": f"{entry}.TextSimilarityPipeline", "pt": ["AutoModel"]}}
+        return super().to_dict() | {"auto_map": auto_map, "custom_pipelines": pipelines}
+
+    def save_pretrained(self, save_directory: str | os.PathLike, push_to_hub: bool = False, **kwargs: Any) -> None:
+        """Save the config and the checkpoint's code. Every save of a model or a pipeline comes through here."""
+        save_staged(self, save_directory, self._write, push_to_hub=push_to_hub, **kwargs)
+
+    def _write(self, folder: str, **kwargs: Any) -> None:
+        super().save_pretrained(folder, **kwargs)
+        classes = {
+            self._config_class_name: f"configuration_{self.model_type}",
+            self.model_class_name: f"modeling_{self.model_type}",
+            "TextSimilarityPipeline": "text_similarity",
+        }
+        write_entry_module(folder, self._entry_module, classes)
+
+    @property
+    def _entry_module(self) -> str:
+        return f"zhsim_{self.model_type}"
+
+    @property
+    def _config_class_name(self) -> str:
+        # A user's subclass is not among the saved code, so name the class that declares the model type.
+        return next(cls.__name__ for cls in type(self).__mro__ if "model_class_name" in vars(cls))

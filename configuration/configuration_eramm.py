@@ -1,0 +1,45 @@
+"""The config of ERAMM, the model for short pairs."""
+
+from typing import Any, ClassVar
+
+from huggingface_hub.dataclasses import strict
+
+from .configuration_base import LABELS, SimilarityConfig
+
+
+@strict
+class ErammConfig(SimilarityConfig):
+    """Settings of `ErammForSequencePairClassification`, beside those of `SimilarityConfig`.
+
+    Args:
+        lstm_size: Hidden units in each direction of the BiLSTM.
+        attention_scale: Multiplies the dot products of equation 1. The paper has 1.
+        use_gate: Weigh each token by the sigmoid gate of equations 8 to 11.
+        share_gate: Use one gate for both texts, which makes the score symmetric. The paper has one for each.
+        use_fusion: Fuse the two vectors by equations 18 to 20. Without it they are concatenated, which is asymmetric.
+        head_dropout: Dropout before the classifier.
+        calibration_scale: Multiplies the logits that the model returns. The loss uses the raw logits.
+        calibration_bias: Is then added to the logit of "similar".
+        head_trained: Whether the head has been trained. The first backward pass sets it.
+    """
+
+    model_type = "eramm"
+    model_class_name: ClassVar[str] = "ErammForSequencePairClassification"
+    auto_model_classes: ClassVar[tuple[str, ...]] = ("AutoModel", "AutoModelForSequenceClassification")
+
+    lstm_size: int = 128
+    attention_scale: float | int = 1.0
+    use_gate: bool = True
+    share_gate: bool = True
+    use_fusion: bool = True
+    head_dropout: float | int = 0.1
+    calibration_scale: float | int = 1.0
+    calibration_bias: float | int = 0.0
+    head_trained: bool = False
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if kwargs.pop("num_labels", len(LABELS)) != len(LABELS):
+            raise ValueError('ERAMM has two logits, "different" and "similar": num_labels must be 2.')
+        self.id2label = dict(enumerate(LABELS))
+        self.label2id = {label: index for index, label in enumerate(LABELS)}
+        super().__post_init__(**kwargs)

@@ -1,0 +1,48 @@
+"""The config of HierBert, the model for documents."""
+
+from dataclasses import field
+from typing import ClassVar
+
+from huggingface_hub.dataclasses import strict
+
+from .configuration_base import SimilarityConfig
+
+
+@strict
+class HierBertConfig(SimilarityConfig):
+    """Settings of `HierBertForLongTextSimilarity`, beside those of `SimilarityConfig`.
+
+    Args:
+        sentence_pooling: How token states become a sentence vector, by sentence-transformers' names: "mean", "cls",
+            "max", "mean_sqrt_len_tokens", "weightedmean" or "lasttoken". Several are concatenated.
+        sentence_projections: Linear layers after the pooling, each as `{"size": int, "bias": bool, "tanh": bool}`.
+        normalize_sentences: Scale each sentence vector to length 1.
+        max_sentences: Read only this many sentences of a document. The paper has 80; the default reads them all.
+        use_document_encoder: Run the Transformer over the sentence vectors. It is off in stage one of training.
+        document_layers: Layers of that Transformer.
+        document_heads: Attention heads in each of them.
+        document_dropout: Dropout in each of them.
+        document_window: The Transformer reads this many sentences at a time, so that its cost is linear in length.
+        learn_position_scale: Multiply the positions by a learned factor that starts at 0. The paper adds them whole.
+        contrastive_margin: The cosine distance past which a pair labelled 0 has no loss.
+    """
+
+    model_type = "hierbert"
+    model_class_name: ClassVar[str] = "HierBertForLongTextSimilarity"
+    keys_to_ignore_at_inference: ClassVar[list[str]] = ["embeddings", "pair_embeddings"]
+
+    sentence_pooling: list[str] = field(default_factory=lambda: ["mean"])
+    sentence_projections: list[dict] = field(default_factory=list)
+    normalize_sentences: bool = False
+    max_sentences: int | None = None
+    use_document_encoder: bool = True
+    document_layers: int = 2
+    document_heads: int = 4
+    document_dropout: float | int = 0.1
+    document_window: int = 512
+    learn_position_scale: bool = True
+    contrastive_margin: float | int = 0.5
+
+    def validate_sentence_counts(self) -> None:
+        if self.document_window < 1 or (self.max_sentences is not None and self.max_sentences < 1):
+            raise ValueError("document_window and max_sentences must be at least 1.")

@@ -1,0 +1,101 @@
+"""The base class of the zhsim models: a backbone that reads each text on its own, and a checkpoint that saves whole."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModel, PreTrainedModel
+from transformers.utils import cached_file
+
+from ..configuration.configuration_base import SimilarityConfig
+from ..configuration.staged_save import save_staged
+from .batching import BatchBudget, length_mask, map_in_batches
+from .segments import Segment, SegmentedText
+from .tokenization_zhsim import TOKENIZER_FILES
+
+_TOKENIZER_FILES = ("tokenizer_config.json", *TOKENIZER_FILES.values())
+_HUB_ARGUMENTS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
+
+
+class SimilarityModel(PreTrainedModel):
+    """A model that splits into `encode`, which sees each text alone, and `match`, which scores two encodings."""
+
+    config: SimilarityConfig
+    reads_sentences: bool
+    base_model_prefix = "backbone"
+    supports_gradient_checkpointing = True
+    # The losses are means over pairs. Seeing **kwargs in forward, Trainer would not divide them when it accumulates.
+    accepts_loss_kwargs = False
+    _supports_sdpa = True
+    _supports_flash_attn = True
+    _keep_in_fp32_modules_strict = ["head"]  # noqa: RUF012
+
+    def __init__(self, config: SimilarityConfig) -> None:
+        super().__init__(config)
+        self.backbone = AutoModel.from_config(config.text_config)
+        if hasattr(self.backbone, "pooler"):
+            self.backbone.pooler = None  # unused weights break distributed training
+        self._tokenizer_files: dict[str, bytes] = {}
+        self._loaded_vocab_size = config.text_config.vocab_size
+
+    def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None) -> list[torch.Tensor]:
+        """The encoding of each text. It does not depend on the other texts, so it can be stored and reused."""
+        raise NotImplementedError
+
+    def match(
+        self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
+    ) -> torch.Tensor:
+        """The `[batch]` scores, from 0 to 1, of pairs of encodings."""
+        raise NotImplementedError
+
+    def check_can_score(self) -> None:
+        """Raise if the model's scores would mean nothing."""
+
+    def _read_segments(
+        self,
+        texts: Sequence[SegmentedText],
+        reduce: Callable[[torch.Tensor, torch.Tensor], Sequence[torch.Tensor] | torch.Tensor],
+        budget: BatchBudget | None,
+    ) -> dict[Segment, torch.Tensor]:
+        """Run the backbone once on each distinct segment, keeping what `reduce(states, mask)` gives for it."""
+
+        def read(batch: list[Segment]) -> Sequence[torch.Tensor] | torch.Tensor:
+            width, pad_id = max(map(len, batch)), self.config.text_config.pad_token_id or 0
+            input_ids = torch.tensor([(*ids, *[pad_id] * (width - len(ids))) for ids in batch], device=self.device)
+            mask = length_mask([len(ids) for ids in batch], self.device)
+            return reduce(self.backbone(input_ids=input_ids, attention_mask=mask.long())[0], mask)
+
+        distinct = sorted(set(chain.from_iterable(texts)))
+        return dict(zip(distinct, map_in_batches(read, distinct, self._budget(budget)), strict=True))
+
+    def _budget(self, budget: BatchBudget | None) -> BatchBudget:
+        return budget or BatchBudget.for_device(self.device)
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """Load a checkpoint, and hold on to its tokenizer's files so that saving or pushing the model keeps them."""
+        hub_arguments = {name: kwargs[name] for name in _HUB_ARGUMENTS if name in kwargs}
+        loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        if pretrained_model_name_or_path is not None:
+            find = partial(cached_file, pretrained_model_name_or_path, _raise_exceptions_for_missing_entries=False)
+            files = {name: find(name, **hub_arguments) for name in _TOKENIZER_FILES}
+            model = loaded[0] if isinstance(loaded, tuple) else loaded
+            model._tokenizer_files = {name: Path(file).read_bytes() for name, file in files.items() if file}
+        return loaded
+
+    def save_pretrained(self, save_directory: str | os.PathLike, is_main_process: bool = True, **kwargs: Any) -> None:  # type: ignore[override]
+        """Save the weights, config and code, and the tokenizer that the model was loaded with if the folder has none."""
+        is_tokenizer_current = self.config.text_config.vocab_size == self._loaded_vocab_size
+        add_tokenizer = is_tokenizer_current and not Path(save_directory, _TOKENIZER_FILES[0]).exists()
+        write = partial(self._write, is_main_process=is_main_process, add_tokenizer=is_main_process and add_tokenizer)
+        save_staged(self, save_directory, write, **kwargs)
+
+    def _write(self, folder: str, add_tokenizer: bool, **kwargs: Any) -> None:
+        super().save_pretrained(folder, **kwargs)
+        if add_tokenizer:
+            for name, content in self._tokenizer_files.items():
+                Path(folder, name).write_bytes(content)

@@ -1,0 +1,152 @@
+"""HierBert: words to sentences to a document.
+
+After the paper on Chinese long text similarity by semantic progressive fusion based on BERT.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal
+
+import torch
+from torch import nn
+from torch.nn import functional
+from transformers import initialization
+from transformers.utils import ModelOutput, can_return_tuple
+
+from ..configuration.configuration_hierbert import HierBertConfig
+from .batching import BatchBudget, map_in_batches, pad_with_mask
+from .document_encoder import DocumentEncoder, ResidualOutput
+from .layers import POOLINGS, sum_pool
+from .losses import contrastive_loss
+from .modeling_base import SimilarityModel
+from .segments import SegmentedText, unpack_rows
+
+
+@dataclass
+class HierBertOutput(ModelOutput):
+    """What HierBert returns. For single texts only `embeddings` is set.
+
+    Args:
+        loss: The contrastive loss, when labels are given.
+        logits: `[batch, 1]`, the score of each pair: its cosine, clipped to [0, 1].
+        embeddings: `[batch, size]`, the unit vector of each first text.
+        pair_embeddings: `[batch, size]`, the unit vector of each second text.
+    """
+
+    loss: torch.Tensor | None = None
+    logits: torch.Tensor | None = None
+    embeddings: torch.Tensor | None = None
+    pair_embeddings: torch.Tensor | None = None
+
+
+class SentencePooler(nn.Module):
+    """From `[sentences, tokens, hidden]` states to `[sentences, size]` vectors."""
+
+    def __init__(self, config: HierBertConfig) -> None:
+        super().__init__()
+        if not config.sentence_pooling or set(config.sentence_pooling) - set(POOLINGS):
+            raise ValueError(f"sentence_pooling is {config.sentence_pooling}. Choose from {', '.join(POOLINGS)}.")
+        self.poolings = config.sentence_pooling
+        self.normalize = config.normalize_sentences
+        self.size = len(self.poolings) * config.text_config.hidden_size
+        self.projections = nn.Sequential()
+        for projection in config.sentence_projections:
+            linear = nn.Linear(self.size, projection["size"], bias=projection["bias"])
+            self.projections.append(nn.Sequential(linear, nn.Tanh() if projection["tanh"] else nn.Identity()))
+            self.size = projection["size"]
+
+    def forward(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        pooled = torch.cat([POOLINGS[name](states, mask) for name in self.poolings], -1)
+        vectors = self.projections(pooled.to(states.dtype))
+        return functional.normalize(vectors, dim=-1) if self.normalize else vectors
+
+
+class HierBertForLongTextSimilarity(SimilarityModel):
+    """Embeds a text of any length as one vector, and scores a pair by the cosine.
+
+    A Siamese BERT gives a vector for each sentence, a Transformer reads that sequence, and its mean is the document.
+    """
+
+    config: HierBertConfig
+    reads_sentences = True
+
+    def __init__(self, config: HierBertConfig) -> None:
+        super().__init__(config)
+        self.sentence_pooler = SentencePooler(config)
+        self.document_encoder = DocumentEncoder(config, self.sentence_pooler.size)
+        self.post_init()
+
+    def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None) -> list[torch.Tensor]:
+        """Each text's `[size]` unit vector."""
+        texts = [text[: self.config.max_sentences] for text in texts]
+        sentence_vectors = self._read_segments(texts, self.sentence_pooler, budget)
+
+        def read_and_sum(batch: list[SegmentedText]) -> torch.Tensor:
+            stacks = [torch.stack([sentence_vectors[sentence] for sentence in window]) for window in batch]
+            states, mask = pad_with_mask(stacks)  # [batch, sentences, size]
+            if self.config.use_document_encoder:
+                states = self.document_encoder(states, mask)
+            return sum_pool(states, mask)
+
+        width = self.config.document_window
+        windows = [[text[start : start + width] for start in range(0, len(text), width)] for text in texts]
+        sums = iter(map_in_batches(read_and_sum, [part for text in windows for part in text], self._budget(budget)))
+        # At length 1, the sum over a text's sentences is the same vector as their mean.
+        return [functional.normalize(torch.stack(list(islice(sums, len(text)))).sum(0), dim=0) for text in windows]
+
+    def match(
+        self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
+    ) -> torch.Tensor:
+        """The cosine of each pair, clipped to [0, 1]."""
+        return _cosines(firsts, seconds).clamp(0, 1)
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: torch.Tensor,
+        attention_mask: torch.Tensor | None = None,
+        token_type_ids: torch.Tensor | None = None,
+        labels: torch.Tensor | None = None,
+        **kwargs: Any,
+    ) -> HierBertOutput:
+        """Embeddings for `tokenizer(texts)`. For `tokenizer(texts, text_pairs)` also scores, and given labels a loss."""
+        firsts, seconds = unpack_rows(input_ids, attention_mask, token_type_ids)
+        vectors = self.encode(firsts + seconds)
+        first_vectors, second_vectors = vectors[: len(firsts)], vectors[len(firsts) :]
+        if not seconds:
+            if labels is not None:
+                raise ValueError("Labels need pairs, and these rows are single texts. Use `tokenizer(texts, pairs)`.")
+            return HierBertOutput(embeddings=torch.stack(first_vectors))
+        loss = None
+        if labels is not None:
+            loss = contrastive_loss(_cosines(first_vectors, second_vectors), labels, self.config.contrastive_margin)
+        return HierBertOutput(
+            loss=loss,
+            logits=self.match(first_vectors, second_vectors)[:, None],
+            embeddings=torch.stack(first_vectors),
+            pair_embeddings=torch.stack(second_vectors),
+        )
+
+    def set_training_stage(self, stage: Literal["sentence", "document", "both"]) -> None:
+        """Choose what trains: the paper's stage one ("sentence"), its stage two ("document"), or "both" at once.
+
+        In stage one the model is the plain Siamese BERT, and a checkpoint saved then is too.
+        """
+        if stage not in ("sentence", "document", "both"):
+            raise ValueError(f'stage must be "sentence", "document" or "both", not {stage!r}.')
+        self.config.use_document_encoder = stage != "sentence"
+        self.requires_grad_(stage != "document")
+        self.document_encoder.requires_grad_(stage != "sentence")
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        super()._init_weights(module)
+        if isinstance(module, ResidualOutput):
+            initialization.zeros_(module.weight)
+        elif isinstance(module, DocumentEncoder) and module.position_scale is not None:
+            initialization.zeros_(module.position_scale)
+
+
+def _cosines(firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor]) -> torch.Tensor:
+    return (torch.stack(list(firsts)) * torch.stack(list(seconds))).sum(-1)

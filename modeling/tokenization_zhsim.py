@@ -1,0 +1,261 @@
+"""The tokenizer of both models: it checks, normalises and segments text for the backbone's own vocabulary."""
+
+import json
+import os
+import re
+import reprlib
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, ClassVar
+
+from transformers import BatchEncoding, PreTrainedTokenizerFast
+from transformers.tokenization_utils_base import TruncationStrategy
+
+from ..configuration.remote_code import write_modules
+from ..configuration.staged_save import save_staged
+from .normalization import Normalizer
+from .segments import SegmentedText, pack_row
+from .sentences import Span, sentence_spans, strip_spans
+from .spelling import encode_losslessly
+
+SIDES = ("text", "text_pair")
+TOKENIZER_FILES = {"tokenizer_file": "tokenizer.json", "normalization_file": "normalization.json"}
+_UNSUPPORTED = ("stride", "is_split_into_words", "return_overflowing_tokens", "return_offsets_mapping")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MOST_TOKENS_PER_CHARACTER = 5  # four bytes and a word-start token
+
+
+class ZhsimTokenizer(PreTrainedTokenizerFast):
+    """Turns texts or pairs into the rows that `segments.py` describes. Nothing is cut unless `truncation` is given.
+
+    Args:
+        normalization_file: The tables of the `Normalizer`, as JSON.
+        by_sentence: Make a segment of each sentence, as HierBert needs. Otherwise a text is split only into windows.
+        segment_tokens: The most tokens in a segment, special tokens included.
+        sentence_characters: A longer sentence is cut at natural breaks.
+        max_tokens: A text with more tokens is refused.
+        max_characters: A text with more characters is refused.
+    """
+
+    vocab_files_names: ClassVar[dict[str, str]] = TOKENIZER_FILES
+    model_input_names: ClassVar[list[str]] = ["input_ids", "token_type_ids", "attention_mask"]
+    _auto_map: ClassVar[dict] = {"AutoTokenizer": [None, "tokenization_zhsim.ZhsimTokenizer"]}
+
+    def __init__(
+        self,
+        normalization_file: str | None = None,
+        by_sentence: bool = False,
+        segment_tokens: int = 512,
+        sentence_characters: int = 200,
+        max_tokens: int | None = None,
+        max_characters: int = 1_000_000,
+        **kwargs: Any,
+    ) -> None:
+        if normalization_file is None:
+            raise FileNotFoundError(
+                f"{kwargs.get('name_or_path')} has no zhsim tokenizer: {TOKENIZER_FILES['normalization_file']} is "
+                "missing. Save the tokenizer beside the model with `tokenizer.save_pretrained(folder)`."
+            )
+        self.normalize = Normalizer(**json.loads(Path(normalization_file).read_text(encoding="utf-8")))
+        self.by_sentence = by_sentence
+        self.segment_tokens = segment_tokens
+        self.sentence_characters = sentence_characters
+        self.max_tokens = max_tokens
+        self.max_characters = max_characters
+        super().__init__(
+            by_sentence=by_sentence,
+            segment_tokens=segment_tokens,
+            sentence_characters=sentence_characters,
+            max_tokens=max_tokens,
+            max_characters=max_characters,
+            **kwargs,
+        )
+        self._reserved_ids = frozenset(self.all_special_ids)
+        probe = self.backend_tokenizer.encode("a")
+        content = [index for index, sequence in enumerate(probe.sequence_ids) if sequence is not None]
+        self._prefix, self._suffix = probe.ids[: content[0]], probe.ids[content[-1] + 1 :]
+
+    def split_sentences(self, text: str) -> list[Span]:
+        """The `(start, end)` of each sentence in `text` as given. Only white space falls between them."""
+        starts = [start for start, _ in sentence_spans(self.normalize(text), self.sentence_characters)]
+        return list(strip_spans(text, [0, *self.normalize.original_offsets(text, starts[1:]), len(text)]))
+
+    def read(self, text: object, row: int, side: str, truncation: bool = False) -> str:
+        """Normalise one input, or raise an error that names its row and side. `truncation` lifts the limits."""
+        where = f"Row {row}, {side}"
+        if not isinstance(text, str):
+            found = "missing (None)" if text is None else f"{reprlib.repr(text)} ({type(text).__name__})"
+            raise ValueError(f"{where}: expected text, but it is {found}.")
+        if len(text) > self.max_characters and not truncation:
+            raise self._too_long(where)
+        text = text[: self.max_characters]
+        if surrogate := _SURROGATE.search(text):
+            raise ValueError(
+                f"{where}: character {surrogate.start()} is a lone surrogate, which is not text. "
+                "It was probably decoded with the wrong encoding."
+            )
+        normalized = self.normalize(text)
+        if not normalized.strip():
+            raise ValueError(f"{where}: the text is blank.")
+        if not truncation and self._exceeds_max_tokens(normalized):
+            raise self._too_long(where)
+        return normalized
+
+    def segment(
+        self, normalized: Sequence[str], max_length: int | None = None, add_special_tokens: bool = True
+    ) -> list[SegmentedText]:
+        """The segments of texts that `read` returned, each text cut to `max_length` tokens when that is given."""
+        prefix, suffix = (self._prefix, self._suffix) if add_special_tokens else ([], [])
+        room = self.segment_tokens - len(prefix) - len(suffix)
+        pieces = [self._pieces(text) for text in normalized]
+        encoded = iter(self._encode(chain.from_iterable(pieces)))
+        texts = [
+            [
+                (*prefix, *ids[start : start + room], *suffix)
+                for ids in (piece[: self.max_tokens] for piece in islice(encoded, len(text_pieces)))
+                for start in range(0, len(ids) or 1, room)
+            ]
+            for text_pieces in pieces
+        ]
+        return texts if max_length is None else [self._cut(text, max_length, add_special_tokens) for text in texts]
+
+    def tokenize(self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any) -> Any:
+        return self.convert_ids_to_tokens(self.encode(text, pair, add_special_tokens=add_special_tokens, **kwargs))
+
+    def _pieces(self, text: str) -> list[str]:
+        if not self.by_sentence:
+            return [text.strip()]
+        return [text[start:end] for start, end in sentence_spans(text, self.sentence_characters)]
+
+    def _encode(self, pieces: Iterable[str]) -> list[list[int]]:
+        return encode_losslessly(self.backend_tokenizer, list(pieces), self._reserved_ids)
+
+    def _exceeds_max_tokens(self, normalized: str) -> bool:
+        if self.max_tokens is None or len(normalized) * _MOST_TOKENS_PER_CHARACTER <= self.max_tokens:
+            return False
+        return len(self._encode([normalized.strip()])[0]) > self.max_tokens
+
+    def _too_long(self, where: str) -> ValueError:
+        if self.max_tokens is None:
+            limit, alternative = f"{self.max_characters:,} characters", "Compare it in parts"
+        else:
+            limit, alternative = f"{self.max_tokens:,} tokens", "Use a HierBert model, which reads whole documents"
+        return ValueError(
+            f"{where}: the text is over this model's limit of {limit}. {alternative}, or pass truncation=True to read "
+            "only its beginning."
+        )
+
+    def _cut(self, segments: SegmentedText, max_length: int, add_special_tokens: bool) -> SegmentedText:
+        suffix = self._suffix if add_special_tokens else []
+        shortest = len(self._prefix) + len(suffix) + 1 if add_special_tokens else 1
+        if max_length < shortest:
+            raise ValueError(f"max_length leaves a text {max_length} tokens, and each needs at least {shortest}.")
+        kept = []
+        for segment in segments:
+            if len(segment) > max_length:
+                if max_length >= shortest:
+                    kept.append((*segment[: max_length - len(suffix)], *suffix))
+                break
+            kept.append(segment)
+            max_length -= len(segment)
+        return kept
+
+    # What follows fits the above into the transformers tokenizer interface.
+
+    def _get_padding_truncation_strategies(
+        self, padding: Any = False, truncation: Any = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        padding, strategy, *rest = super()._get_padding_truncation_strategies(padding, truncation, *args, **kwargs)
+        # The limits are per text, so there is no model_max_length, and without one the base class drops the request.
+        if truncation:
+            strategy = TruncationStrategy("longest_first" if truncation is True else truncation)
+        return padding, strategy, *rest
+
+    def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> BatchEncoding:  # type: ignore[override]
+        if unsupported := [name for name in _UNSUPPORTED if options.get(name)]:
+            raise ValueError(f"This tokenizer does not support {unsupported[0]}. It splits long texts by itself.")
+        strategy = options.get("truncation_strategy", TruncationStrategy.DO_NOT_TRUNCATE)
+        truncation = strategy != TruncationStrategy.DO_NOT_TRUNCATE
+        if truncation and self.truncation_side != "right":
+            raise ValueError('This tokenizer cuts only the end of a text: truncation_side must be "right".')
+        max_length, add_special_tokens = options.get("max_length"), options.get("add_special_tokens", True)
+
+        is_batch = is_column(text)
+        rows = _batch_rows(text, text_pair) if is_batch else [(text,) if text_pair is None else (text, text_pair)]
+        normalized = [
+            self.read(value, row, side, truncation)
+            for row, values in enumerate(rows)
+            for side, value in zip(SIDES, values, strict=False)
+        ]
+        texts = iter(self.segment(normalized, add_special_tokens=add_special_tokens))
+        columns: dict[str, list] = {"input_ids": [], "token_type_ids": []}
+        for values in rows:
+            sides = list(islice(texts, len(values)))
+            if truncation and max_length is not None:
+                shares = _share_length([sum(map(len, side)) for side in sides], max_length, strategy)
+                sides = [self._cut(side, share, add_special_tokens) for side, share in zip(sides, shares, strict=True)]
+            for column, row_values in zip(columns.values(), pack_row(sides), strict=True):
+                column.append(row_values)
+
+        if options.get("return_token_type_ids") is False:
+            del columns["token_type_ids"]
+        if options.get("return_special_tokens_mask"):
+            columns["special_tokens_mask"] = [
+                [int(i in self._reserved_ids) for i in row] for row in columns["input_ids"]
+            ]
+        if options.get("return_length"):
+            columns["length"] = [len(row) for row in columns["input_ids"]]
+        padding = options.get("padding_strategy", False)
+        padded = self.pad(
+            columns,
+            padding=padding,
+            max_length=max_length if padding == "max_length" else None,
+            **{name: options.get(name) for name in ("pad_to_multiple_of", "padding_side", "return_attention_mask")},
+        )
+        if is_batch or options.get("return_tensors"):
+            return BatchEncoding(dict(padded), tensor_type=options.get("return_tensors"))
+        return BatchEncoding({name: column[0] for name, column in padded.items()})
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
+        # The base class would rebuild the backend from its vocabulary alone, and lose the rest of tokenizer.json.
+        return kwargs
+
+    def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> tuple[str, ...]:  # type: ignore[override]
+        """Save the tokenizer with its tables and its code."""
+        return tuple(map(str, save_staged(self, save_directory, self._write, **kwargs)))
+
+    def _write(self, folder: str, **kwargs: Any) -> None:
+        super().save_pretrained(folder, **kwargs)
+        tables = json.dumps(
+            {"characters": self.normalize.characters, "words": self.normalize.words}, ensure_ascii=False
+        )
+        Path(folder, TOKENIZER_FILES["normalization_file"]).write_text(tables, encoding="utf-8")
+        write_modules(folder, ["tokenization_zhsim"])
+
+
+def is_column(value: object) -> bool:
+    """Whether `value` holds several inputs, as a list, a Dataset column or a pandas Series does."""
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | bytearray)
+
+
+def _batch_rows(texts: Iterable, text_pairs: Any) -> list[tuple]:
+    texts = list(texts)
+    if text_pairs is None:
+        return [tuple(text) if isinstance(text, list | tuple) and len(text) == 2 else (text,) for text in texts]
+    if not is_column(text_pairs) or len(text_pairs := list(text_pairs)) != len(texts):
+        raise ValueError(f"text has {len(texts)} rows, so text_pair must be a list of {len(texts)} texts.")
+    return list(zip(texts, text_pairs, strict=True))
+
+
+def _share_length(lengths: list[int], max_length: int, strategy: TruncationStrategy) -> list[int]:
+    """How many of a row's `max_length` tokens each side may keep. "longest_first" treats both sides alike."""
+    if len(lengths) == 1:
+        return [max_length]
+    first, second = lengths
+    if strategy == TruncationStrategy.ONLY_FIRST:
+        return [max_length - second, second]
+    if strategy == TruncationStrategy.ONLY_SECOND:
+        return [first, max_length - first]
+    return [max(max_length // 2, max_length - second), max(max_length // 2, max_length - first)]
