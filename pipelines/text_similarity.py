@@ -1,0 +1,166 @@
+"""The text-similarity pipeline."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import torch
+from transformers import Pipeline
+
+from ..configuration.configuration_base import LABELS, not_a_checkpoint
+from ..configuration.staged_save import save_staged
+from ..modeling.batching import BatchBudget
+from ..modeling.normalization import same_text
+from ..modeling.tokenization_zhsim import SIDES, is_column
+from .pair_inputs import NOT_GIVEN, as_pair, as_rows
+from .streaming import EncodingCache, Row, windows
+from .threshold import binary_labels, most_accurate_threshold
+
+_COUNT_OPTIONS = ("max_length", "max_batch_tokens", "batch_size")
+_OPTIONS = ("truncation", *_COUNT_OPTIONS)
+
+
+class TextSimilarityPipeline(Pipeline):
+    """Scores pairs of texts from 0 to 1, and labels them by the checkpoint's threshold.
+
+    Example:
+
+        >>> pipe = pipeline("text-similarity", model=folder_or_repo, trust_remote_code=True)
+        >>> pipe("怎么退货", "如何申请退货")["label"]
+        'similar'
+
+    Options, for the pipeline or for one call:
+        truncation: Cut a text that is over the model's limit, where the default is to refuse it.
+        max_length: Cut each text to this many tokens.
+        max_batch_tokens: The most tokens in a batch. Memory follows it.
+        batch_size: The most sequences in a batch.
+    """
+
+    # With the default of None, a tokenizer that fails to load is passed over in silence.
+    _load_tokenizer = True
+    _load_processor = False
+    _load_image_processor = False
+    _load_video_processor = False
+    _load_feature_extractor = False
+
+    model: Any
+    tokenizer: Any
+
+    def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
+        # By attribute, not by class: remote code gives each checkpoint classes of its own.
+        if not hasattr(model, "reads_sentences"):
+            raise not_a_checkpoint(model.config.model_type)
+        if getattr(tokenizer, "by_sentence", None) != model.reads_sentences:
+            raise ValueError("This tokenizer does not belong to the model. Load both from the same zhsim checkpoint.")
+        super().__init__(model, tokenizer, **kwargs)
+
+    def __call__(self, inputs: Any, text_pair: Any = NOT_GIVEN, **options: Any) -> Any:  # type: ignore[override]
+        """Score one pair or many, giving `{"score": float, "label": "similar" or "different"}` for each.
+
+        A pair is two arguments, a tuple, or a dict with "text" and "text_pair". A list of pairs gives a list. Any other
+        iterable, such as a Dataset or a generator, gives an iterator that reads it lazily. The order is kept.
+        """
+        self.model.check_can_score()
+        options = self._merge(options)
+        rows, is_single = as_rows(inputs, text_pair)
+        pairs: Iterable[Row] = (self._read(as_pair(value, row), row, options) for row, value in enumerate(rows))
+        if not isinstance(rows, list | tuple):
+            return self._stream(pairs, options)
+        results = list(self._stream(list(pairs), options))  # a bad row fails before any work is done
+        return results[0] if is_single else results
+
+    def embed(self, texts: str | Iterable[str], **options: Any) -> torch.Tensor:
+        """HierBert's unit vectors, on the CPU: `[size]` for one text and `[texts, size]` for several."""
+        if not self.model.reads_sentences:
+            raise ValueError("ERAMM reads two texts together and has no vector for one. Use a HierBert model.")
+        if not is_column(texts):
+            return self.embed([texts], **options)[0]  # type: ignore[list-item]
+        options, cache = self._merge(options), EncodingCache()
+        rows = (self._read([text], row, options) for row, text in enumerate(texts))
+        vectors = [torch.empty(0, self.model.sentence_pooler.size)]
+        for window in windows(rows, self._budget(options).tokens):
+            vectors.append(torch.stack(self._encode([text for (text,) in window], cache, options)).cpu())
+        return torch.cat(vectors)
+
+    def fit_threshold(self, pairs: Iterable, labels: Iterable, **options: Any) -> float:
+        """Set the model's threshold to the most accurate one for held-out `pairs`. Saving then stores it."""
+        targets = binary_labels(labels)
+        scores = [result["score"] for result in self(iter(as_rows(pairs, NOT_GIVEN)[0]), **options)]
+        if len(scores) != len(targets):
+            raise ValueError(f"There are {len(scores)} pairs but {len(targets)} labels.")
+        self.model.config.threshold = most_accurate_threshold(scores, targets)
+        return self.model.config.threshold
+
+    def preprocess(self, input_: list[Row], **_: Any) -> dict[str, Any]:
+        """From a window of normalised pairs to the texts that the model must read. Equal texts need no model."""
+        is_equal = [same_text(*pair) for pair in input_]
+        texts = [text for pair, equal in zip(input_, is_equal, strict=True) if not equal for text in pair]
+        return {"is_equal": is_equal, "texts": texts}
+
+    def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> Any:
+        cache, options = parameters["cache"], parameters["options"]
+        scores = torch.empty(0)
+        if encodings := self._encode(input_tensors["texts"], cache, options):
+            scores = self.model.match(encodings[::2], encodings[1::2], self._budget(options))
+        return {"is_equal": input_tensors["is_equal"], "scores": scores}
+
+    def postprocess(self, model_outputs: Any, **_: Any) -> list[dict[str, Any]]:
+        model_scores = iter(model_outputs["scores"].tolist())
+        scores = [1.0 if equal else next(model_scores) for equal in model_outputs["is_equal"]]
+        if not all(map(math.isfinite, scores)):
+            raise ValueError(
+                f"The model gave a score that is not finite: its weights are broken or overflow {self.dtype}."
+            )
+        return [{"score": score, "label": LABELS[score >= self.model.config.threshold]} for score in scores]
+
+    def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
+        """Save the model, the tokenizer and their code."""
+        save_staged(self, save_directory, self._write, **kwargs)
+
+    def _write(self, folder: str, **kwargs: Any) -> None:
+        self.tokenizer.save_pretrained(folder)
+        self.model.save_pretrained(folder, **kwargs)
+
+    def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
+        # `pipeline()` and the base call hand these on, and neither bears on scoring.
+        given = {name: value for name, value in options.items() if name not in ("local_files_only", "num_workers")}
+        if unknown := sorted(set(given) - set(_OPTIONS)):
+            raise TypeError(f"Unknown option {unknown[0]!r}. The options are {', '.join(_OPTIONS)}.")
+        for name in _COUNT_OPTIONS:
+            if (count := given.get(name)) is not None and not (isinstance(count, int) and count > 0):
+                raise ValueError(f"{name} must be a positive integer, not {count!r}.")
+        if given.get("truncation") not in (None, True, False):
+            raise ValueError(f"truncation must be True or False, not {given['truncation']!r}.")
+        return {}, given, {}
+
+    def _merge(self, options: dict[str, Any]) -> dict[str, Any]:
+        merged = {"batch_size": self._batch_size, **self._forward_params, **self._sanitize_parameters(**options)[1]}
+        if merged.get("truncation") is None:
+            merged["truncation"] = merged.get("max_length") is not None
+        if not merged["truncation"]:
+            merged["max_length"] = None
+        return merged
+
+    def _budget(self, options: dict[str, Any]) -> BatchBudget:
+        tokens = options.get("max_batch_tokens") or BatchBudget.for_device(self.model.device).tokens
+        return BatchBudget(tokens, options["batch_size"])
+
+    def _read(self, values: Iterable, row: int, options: dict[str, Any]) -> Row:
+        sides = zip(SIDES, values, strict=False)
+        return tuple(self.tokenizer.read(value, row, side, options["truncation"]) for side, value in sides)
+
+    def _stream(self, pairs: Iterable[Row], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        parameters = {"cache": EncodingCache(), "options": options}
+        for window in windows(pairs, self._budget(options).tokens):
+            yield from self.run_single(window, {}, parameters, {})
+
+    @torch.no_grad()
+    def _encode(self, texts: list[str], cache: EncodingCache, options: dict[str, Any]) -> list[torch.Tensor]:
+        if self.model.training:  # as Trainer leaves it, with dropout on
+            self.model.eval()
+
+        def encode(new: list[str]) -> list[torch.Tensor]:
+            return self.model.encode(self.tokenizer.segment(new, options.get("max_length")), self._budget(options))
+
+        return cache.get(texts, encode)

@@ -1,0 +1,43 @@
+"""Chinese text similarity for short questions and long documents, as Hugging Face models.
+
+After `import zhsim`, the Auto classes and `pipeline("text-similarity")` load its checkpoints without trust_remote_code.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wrapt import register_post_import_hook
+
+if TYPE_CHECKING:
+    from .configuration.configuration_eramm import ErammConfig as ErammConfig
+    from .configuration.configuration_hierbert import HierBertConfig as HierBertConfig
+    from .convert import from_backbone as from_backbone
+    from .convert import from_state_dict as from_state_dict
+    from .loading import load as load
+    from .modeling.modeling_eramm import ErammForSequencePairClassification as ErammForSequencePairClassification
+    from .modeling.modeling_hierbert import HierBertForLongTextSimilarity as HierBertForLongTextSimilarity
+    from .modeling.tokenization_zhsim import ZhsimTokenizer as ZhsimTokenizer
+    from .pipelines.text_similarity import TextSimilarityPipeline as TextSimilarityPipeline
+
+# Names load on first use, and registration waits for transformers, so that `zhsim --help` does not import torch.
+_MODULE_OF = {
+    "ErammConfig": "configuration.configuration_eramm",
+    "ErammForSequencePairClassification": "modeling.modeling_eramm",
+    "HierBertConfig": "configuration.configuration_hierbert",
+    "HierBertForLongTextSimilarity": "modeling.modeling_hierbert",
+    "TextSimilarityPipeline": "pipelines.text_similarity",
+    "ZhsimTokenizer": "modeling.tokenization_zhsim",
+    "from_backbone": "convert",
+    "from_state_dict": "convert",
+    "load": "loading",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULE_OF[name]}", __name__), name)
+
+
+register_post_import_hook(lambda _: import_module(".registration", __name__).register(), "transformers")
