@@ -1,0 +1,56 @@
+"""The architectures that can be built, each with its default backbone and its paper's settings."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..modeling.modeling_eramm import ErammForSequencePairClassification
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
+
+PAPER_BACKBONE = "hfl/chinese-bert-wwm"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A backbone, with settings for the config and for the tokenizer."""
+
+    backbone: str
+    config: dict[str, Any] = field(default_factory=dict)
+    tokenizer: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    model_class: Any
+    presets: dict[str | None, Recipe]
+
+
+_ERAMM_TOKENIZER = {"max_tokens": 8192}
+
+ARCHITECTURES = {
+    "eramm": Architecture(
+        ErammForSequencePairClassification,
+        {
+            None: Recipe("google-bert/bert-base-chinese", tokenizer=_ERAMM_TOKENIZER),
+            "paper": Recipe(PAPER_BACKBONE, {"share_gate": False, "attention_scale": 1.0}, _ERAMM_TOKENIZER),
+        },
+    ),
+    "hierbert": Architecture(
+        HierBertForLongTextSimilarity,
+        {
+            None: Recipe("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
+            "paper": Recipe(
+                PAPER_BACKBONE, {"max_sentences": 80, "learn_position_scale": False}, {"sentence_characters": 510}
+            ),
+        },
+    ),
+}
+
+
+def find_recipe(architecture: str, preset: str | None) -> tuple[Any, Recipe]:
+    """The model class and the recipe that two names stand for."""
+    if architecture not in ARCHITECTURES:
+        raise ValueError(f"Unknown architecture {architecture!r}. Choose from {', '.join(ARCHITECTURES)}.")
+    found = ARCHITECTURES[architecture]
+    if preset not in found.presets:
+        raise ValueError(f"Unknown preset {preset!r}. Choose from {', '.join(filter(None, found.presets))}.")
+    return found.model_class, found.presets[preset]

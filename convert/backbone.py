@@ -1,0 +1,64 @@
+"""Loads a pretrained encoder, and fits it to a zhsim tokenizer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import logging
+
+_LONGEST_SEGMENT = 512
+
+
+def load_backbone(name: str, layers: int | None) -> tuple[Any, Any]:
+    """The encoder of a Hub repository or a folder, in fp32 and cut to its first `layers` layers, and its tokenizer."""
+    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    if hasattr(config, "format_version") and hasattr(config, "text_config"):
+        raise ValueError(f"{name} is a zhsim checkpoint already. A backbone is a plain encoder, such as BERT.")
+    if config.is_encoder_decoder:
+        raise ValueError(f"{name} is an encoder-decoder model. A backbone is a plain encoder, such as BERT.")
+    if layers is not None:
+        if not 1 <= layers <= config.num_hidden_layers:
+            raise ValueError(f"layers must be from 1 to {config.num_hidden_layers} for {name}, not {layers}.")
+        config.num_hidden_layers = layers
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[:layers]
+    with _without_load_report():
+        encoder, report = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"{name} lacks {len(missing)} of its encoder's weights, such as {missing[0]}.")
+    if hasattr(encoder, "pooler"):
+        encoder.pooler = None
+    encoder.config.name_or_path = ""  # a local path must not travel with the checkpoint
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise ValueError(f"{name} has no vocabulary. Save the backbone's tokenizer in the same folder.")
+    return encoder, tokenizer
+
+
+def longest_segment(encoder: Any) -> int:
+    """The most tokens that `encoder` is given at once."""
+    positions = getattr(encoder.config, "max_position_embeddings", _LONGEST_SEGMENT)
+    # XLM-R and its kin count positions from after the padding id.
+    padding_id = getattr(getattr(encoder, "embeddings", None), "padding_idx", None)
+    return min(_LONGEST_SEGMENT, positions if padding_id is None else positions - padding_id - 1)
+
+
+@torch.no_grad()
+def add_embeddings(encoder: Any, known: int, total: int) -> None:
+    """Give the ids from `known` up to `total` random embeddings, with the mean and spread of the known ones."""
+    weights = encoder.resize_token_embeddings(total, mean_resizing=False).weight
+    spread, mean = torch.std_mean(weights[:known], dim=0)
+    weights[known:] = mean + spread * torch.randn_like(weights[known:])
+
+
+@contextmanager
+def _without_load_report() -> Iterator[None]:
+    # The report lists the dropped layers and the pretraining head, which are expected. Missing weights are refused.
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)

@@ -1,0 +1,109 @@
+"""Assembles a checkpoint folder: weights, config, tokenizer, code and card."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..configuration.staged_save import new_folder
+from ..model_cards import write_card
+from .architectures import find_recipe
+from .backbone import add_embeddings, load_backbone, longest_segment
+from .sentence_modules import read_sentence_modules
+from .state_dict import load_exactly, read_state_dict
+from .tokenizer import convert_tokenizer
+
+
+def from_backbone(
+    architecture: str,
+    output: str | os.PathLike,
+    *,
+    backbone: str | os.PathLike | None = None,
+    layers: int | None = None,
+    preset: str | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Path:
+    """Write a new checkpoint on a pretrained encoder, and return its folder.
+
+    Args:
+        architecture: "eramm" or "hierbert".
+        output: A folder that is new or empty.
+        backbone: A Hub repository or a folder. A sentence-transformers model keeps its pooling in HierBert.
+        layers: Keep only the backbone's first layers.
+        preset: "paper" for the paper's backbone and settings.
+        seed: Seeds the new weights.
+        settings: Fields of the architecture's config, such as `use_gate=False`.
+    """
+    with new_folder(output) as folder:
+        _save(folder, *_build(architecture, backbone, layers, preset, seed, settings))
+    return Path(output)
+
+
+def from_state_dict(
+    architecture: str,
+    weights: str | os.PathLike | Mapping[str, Any],
+    output: str | os.PathLike,
+    *,
+    key_map: Mapping[str, str] | None = None,
+    backbone: str | os.PathLike | None = None,
+    layers: int | None = None,
+    preset: str | None = None,
+    **settings: Any,
+) -> Path:
+    """Write a checkpoint from trained PyTorch weights, and return its folder.
+
+    Args:
+        weights: A state dict, or a safetensors or `torch.save` file of one. `module.` prefixes are removed.
+        key_map: Maps the start of a key to its replacement, such as `{"bert.": "backbone."}`. The longest match wins.
+
+    The other arguments are those of `from_backbone`, and describe the model that was trained.
+    """
+    with new_folder(output) as folder:
+        state_dict = read_state_dict(weights)
+        model, tokenizer, backbone = _build(architecture, backbone, layers, preset, 0, settings)
+        load_exactly(model, state_dict, key_map or {})
+        if hasattr(model.config, "head_trained"):
+            model.config.head_trained = settings.get("head_trained", True)
+        _save(folder, model, tokenizer, backbone)
+    return Path(output)
+
+
+def _build(
+    architecture: str,
+    backbone: str | os.PathLike | None,
+    layers: int | None,
+    preset: str | None,
+    seed: int,
+    settings: dict[str, Any],
+) -> tuple[Any, Any, str]:
+    model_class, recipe = find_recipe(architecture, preset)
+    if unknown := settings.keys() - {field.name for field in dataclasses.fields(model_class.config_class)}:
+        raise ValueError(f"{model_class.config_class.__name__} has no setting {min(unknown)!r}.")
+    name = os.fspath(recipe.backbone if backbone is None else backbone)
+    pooling, pooler_weights = read_sentence_modules(name) if model_class.reads_sentences else ({}, {})
+
+    with torch.random.fork_rng(devices=[]):
+        encoder, source_tokenizer = load_backbone(name, layers)
+        tokenizer = convert_tokenizer(
+            source_tokenizer,
+            by_sentence=model_class.reads_sentences,
+            segment_tokens=longest_segment(encoder),
+            **recipe.tokenizer,
+        )
+        torch.default_generator.manual_seed(seed)
+        add_embeddings(encoder, len(source_tokenizer), len(tokenizer))
+        model = model_class(model_class.config_class(text_config=encoder.config, **pooling | recipe.config | settings))
+    model.backbone = encoder
+    if pooler_weights:
+        model.sentence_pooler.load_state_dict(pooler_weights)
+    return model, tokenizer, name
+
+
+def _save(folder: Path, model: Any, tokenizer: Any, backbone: str) -> None:
+    tokenizer.save_pretrained(folder)
+    model.save_pretrained(folder)
+    write_card(folder, model.config, base_model=None if Path(backbone).exists() else backbone)
