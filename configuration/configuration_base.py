@@ -1,6 +1,7 @@
 """What every zhsim config has: a backbone, a threshold, a format version and its own code."""
 
 import os
+import sys
 from typing import Any, ClassVar
 
 from huggingface_hub.dataclasses import strict
@@ -49,9 +50,18 @@ class SimilarityConfig(PreTrainedConfig):
             kwargs.pop("custom_pipelines", None)
         super().__post_init__(**kwargs)
 
-    def validate_threshold(self) -> None:
-        if not 0 <= self.threshold <= 1:
-            raise ValueError(f"threshold must be between 0 and 1, not {self.threshold}.")
+    def threshold_for(self, characters: int) -> float:
+        """The threshold for a pair whose longer text has this many characters."""
+        return self.threshold
+
+    def set_threshold(self, threshold: float) -> None:
+        """Use one threshold for every pair."""
+        self.threshold = threshold
+
+    def validate_thresholds(self) -> None:
+        for threshold in (self.threshold_for(0), self.threshold_for(sys.maxsize)):
+            if not 0 <= threshold <= 1:
+                raise ValueError(f"A threshold must be between 0 and 1, not {threshold}.")
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:

@@ -24,7 +24,12 @@ class HierBertConfig(SimilarityConfig):
         document_dropout: Dropout in each of them.
         document_window: The Transformer reads this many sentences at a time, so that its cost is linear in length.
         learn_position_scale: Multiply the positions by a learned factor that starts at 0. The paper adds them whole.
+        weigh_by_length: In the document's mean, weigh each sentence by its tokens, so that a greeting or a page number
+            counts for little. The paper has no weights.
         contrastive_margin: The cosine distance past which a pair labelled 0 has no loss.
+        document_threshold: When set, replaces `threshold` for a pair with a document in it. A mean of many sentences
+            gives lower cosines than one sentence does, so no single threshold suits both.
+        document_characters: A text this long or longer, after normalisation, is a document.
     """
 
     model_type = "hierbert"
@@ -41,7 +46,19 @@ class HierBertConfig(SimilarityConfig):
     document_dropout: float | int = 0.1
     document_window: int = 512
     learn_position_scale: bool = True
+    weigh_by_length: bool = True
     contrastive_margin: float | int = 0.5
+    document_threshold: float | int | None = None
+    document_characters: int = 150
+
+    def threshold_for(self, characters: int) -> float:
+        if self.document_threshold is not None and characters >= self.document_characters:
+            return self.document_threshold
+        return self.threshold
+
+    def set_threshold(self, threshold: float) -> None:
+        super().set_threshold(threshold)
+        self.document_threshold = None
 
     def validate_sentence_counts(self) -> None:
         if self.document_window < 1 or (self.max_sentences is not None and self.max_sentences < 1):

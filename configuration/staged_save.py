@@ -53,6 +53,8 @@ def _move_files(staging: Path, folder: Path) -> list[Path]:
     # Replacing a large file is the one slow rename. Done last, it does not hold the folder half old and half new.
     files = sorted(staging.iterdir(), key=lambda file: file.stat().st_size)
     for file in files:
+        if file.suffix == ".safetensors":  # written for its owner alone, whatever the umask
+            file.chmod(files[0].stat().st_mode)
         with file.open("rb+") as handle:
             os.fsync(handle.fileno())
     try:

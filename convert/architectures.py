@@ -11,11 +11,12 @@ PAPER_BACKBONE = "hfl/chinese-bert-wwm"
 
 @dataclass(frozen=True)
 class Recipe:
-    """A backbone, with settings for the config and for the tokenizer."""
+    """A backbone, with settings for the config and the tokenizer, and `thresholds` that fit only this exact model."""
 
     backbone: str
     config: dict[str, Any] = field(default_factory=dict)
     tokenizer: dict[str, Any] = field(default_factory=dict)
+    thresholds: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,15 @@ ARCHITECTURES = {
     "hierbert": Architecture(
         HierBertForLongTextSimilarity,
         {
-            None: Recipe("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
+            None: Recipe(
+                "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+                # Chosen on dev pairs by benchmarks/default_model.py.
+                thresholds={"threshold": 0.8, "document_threshold": 0.43},
+            ),
             "paper": Recipe(
-                PAPER_BACKBONE, {"max_sentences": 80, "learn_position_scale": False}, {"sentence_characters": 510}
+                PAPER_BACKBONE,
+                {"max_sentences": 80, "learn_position_scale": False, "weigh_by_length": False},
+                {"sentence_characters": 510},
             ),
         },
     ),

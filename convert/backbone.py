@@ -1,7 +1,9 @@
 """Loads a pretrained encoder, and fits it to a zhsim tokenizer."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -9,11 +11,22 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 _LONGEST_SEGMENT = 512
+_REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+
+
+def read_config(name: str, **hub_arguments: Any) -> Any:
+    """The config of a Hub repository or a folder, without running any code of its own."""
+    if Path(name).is_dir():
+        if not Path(name, "config.json").is_file():
+            raise FileNotFoundError(f"{name} has no config.json, so it is not a model's folder.")
+    elif Path(name).exists() or not _REPOSITORY.fullmatch(name):
+        raise FileNotFoundError(f"{name} is not a folder or the name of a Hub repository.")
+    return AutoConfig.from_pretrained(name, trust_remote_code=False, **hub_arguments)
 
 
 def load_backbone(name: str, layers: int | None) -> tuple[Any, Any]:
     """The encoder of a Hub repository or a folder, in fp32 and cut to its first `layers` layers, and its tokenizer."""
-    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    config = read_config(name)
     if hasattr(config, "format_version") and hasattr(config, "text_config"):
         raise ValueError(f"{name} is a zhsim checkpoint already. A backbone is a plain encoder, such as BERT.")
     if config.is_encoder_decoder:

@@ -84,10 +84,12 @@ def _build(
     if unknown := settings.keys() - {field.name for field in dataclasses.fields(model_class.config_class)}:
         raise ValueError(f"{model_class.config_class.__name__} has no setting {min(unknown)!r}.")
     name = os.fspath(recipe.backbone if backbone is None else backbone)
-    pooling, pooler_weights = read_sentence_modules(name) if model_class.reads_sentences else ({}, {})
+    thresholds = recipe.thresholds if name == recipe.backbone and layers is None else {}
 
     with torch.random.fork_rng(devices=[]):
         encoder, source_tokenizer = load_backbone(name, layers)
+        pooling, pooler_weights = read_sentence_modules(name) if model_class.reads_sentences else ({}, {})
+        settings = pooling | recipe.config | thresholds | settings
         tokenizer = convert_tokenizer(
             source_tokenizer,
             by_sentence=model_class.reads_sentences,
@@ -96,7 +98,7 @@ def _build(
         )
         torch.default_generator.manual_seed(seed)
         add_embeddings(encoder, len(source_tokenizer), len(tokenizer))
-        model = model_class(model_class.config_class(text_config=encoder.config, **pooling | recipe.config | settings))
+        model = model_class(model_class.config_class(text_config=encoder.config, **settings))
     model.backbone = encoder
     if pooler_weights:
         model.sentence_pooler.load_state_dict(pooler_weights)

@@ -22,7 +22,7 @@ _KEYS_SHOWN = 8
 
 
 def read_state_dict(source: str | os.PathLike | Mapping[str, Any]) -> dict[str, torch.Tensor]:
-    """The tensors of a safetensors file, a `torch.save` file or a mapping, out of any training checkpoint around them."""
+    """The tensors of a safetensors file, a `torch.save` file or a mapping, out of any container around them."""
     content = source if isinstance(source, Mapping) else _read_file(Path(source))
     for container in _CONTAINERS:
         if isinstance(content, Mapping) and isinstance(content.get(container), Mapping):

@@ -79,16 +79,20 @@ class SimilarityModel(PreTrainedModel):
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """Load a checkpoint, and hold on to its tokenizer's files so that saving or pushing the model keeps them."""
         hub_arguments = {name: kwargs[name] for name in _HUB_ARGUMENTS if name in kwargs}
-        loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        wants_report = kwargs.pop("output_loading_info", False)
+        loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs)
+        model, report = loaded
+        new_weights = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+        if any(key.startswith("head.") for key in new_weights):
+            model.config.head_trained = False
         if pretrained_model_name_or_path is not None:
             find = partial(cached_file, pretrained_model_name_or_path, _raise_exceptions_for_missing_entries=False)
             files = {name: find(name, **hub_arguments) for name in _TOKENIZER_FILES}
-            model = loaded[0] if isinstance(loaded, tuple) else loaded
             model._tokenizer_files = {name: Path(file).read_bytes() for name, file in files.items() if file}
-        return loaded
+        return loaded if wants_report else model
 
     def save_pretrained(self, save_directory: str | os.PathLike, is_main_process: bool = True, **kwargs: Any) -> None:  # type: ignore[override]
-        """Save the weights, config and code, and the tokenizer that the model was loaded with if the folder has none."""
+        """Save the weights, config and code. A folder with no tokenizer also gets the one loaded with the model."""
         is_tokenizer_current = self.config.text_config.vocab_size == self._loaded_vocab_size
         add_tokenizer = is_tokenizer_current and not Path(save_directory, _TOKENIZER_FILES[0]).exists()
         write = partial(self._write, is_main_process=is_main_process, add_tokenizer=is_main_process and add_tokenizer)

@@ -87,6 +87,9 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             states, mask = pad_with_mask(stacks)  # [batch, sentences, size]
             if self.config.use_document_encoder:
                 states = self.document_encoder(states, mask)
+            if self.config.weigh_by_length:
+                lengths, _ = pad_with_mask([torch.tensor([float(len(ids)) for ids in window]) for window in batch])
+                states = states * lengths.to(states.device)[..., None]
             return sum_pool(states, mask)
 
         width = self.config.document_window
@@ -110,7 +113,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         labels: torch.Tensor | None = None,
         **kwargs: Any,
     ) -> HierBertOutput:
-        """Embeddings for `tokenizer(texts)`. For `tokenizer(texts, text_pairs)` also scores, and given labels a loss."""
+        """Embeddings for `tokenizer(texts)`. For `tokenizer(texts, text_pairs)` also scores, and a loss for labels."""
         firsts, seconds = unpack_rows(input_ids, attention_mask, token_type_ids)
         vectors = self.encode(firsts + seconds)
         first_vectors, second_vectors = vectors[: len(firsts)], vectors[len(firsts) :]

@@ -38,4 +38,7 @@ def _encode_with_spelling(backend: Tokenizer, text: str, reserved_ids: frozenset
 
 
 def _spell(backend: Tokenizer, text: str) -> list[int]:
-    return [backend.token_to_id(SPELLING_TOKENS[ord(character) % modulus]) for character in text for modulus in _MODULI]
+    first_id = backend.token_to_id(SPELLING_TOKENS[0])
+    if first_id is None:
+        raise ValueError("This vocabulary has no spelling tokens. Make the tokenizer with `zhsim init`.")
+    return [first_id + ord(character) % modulus for character in text for modulus in _MODULI]

@@ -26,6 +26,13 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_TOKENS_PER_CHARACTER = 5  # four bytes and a word-start token
 
 
+class TextError(ValueError):
+    """An input that cannot be read. Its `args` are the row, the side and the problem."""
+
+    def __str__(self) -> str:
+        return "Row {}, {}: {}".format(*self.args)
+
+
 class ZhsimTokenizer(PreTrainedTokenizerFast):
     """Turns texts or pairs into the rows that `segments.py` describes. Nothing is cut unless `truncation` is given.
 
@@ -38,8 +45,8 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         max_characters: A text with more characters is refused.
     """
 
-    vocab_files_names: ClassVar[dict[str, str]] = TOKENIZER_FILES
-    model_input_names: ClassVar[list[str]] = ["input_ids", "token_type_ids", "attention_mask"]
+    vocab_files_names = TOKENIZER_FILES
+    model_input_names = ["input_ids", "token_type_ids", "attention_mask"]  # noqa: RUF012
     _auto_map: ClassVar[dict] = {"AutoTokenizer": [None, "tokenization_zhsim.ZhsimTokenizer"]}
 
     def __init__(
@@ -83,23 +90,22 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
 
     def read(self, text: object, row: int, side: str, truncation: bool = False) -> str:
         """Normalise one input, or raise an error that names its row and side. `truncation` lifts the limits."""
-        where = f"Row {row}, {side}"
         if not isinstance(text, str):
             found = "missing (None)" if text is None else f"{reprlib.repr(text)} ({type(text).__name__})"
-            raise ValueError(f"{where}: expected text, but it is {found}.")
+            raise TextError(row, side, f"expected text, but it is {found}.")
         if len(text) > self.max_characters and not truncation:
-            raise self._too_long(where)
+            raise TextError(row, side, self._over_limit())
         text = text[: self.max_characters]
         if surrogate := _SURROGATE.search(text):
-            raise ValueError(
-                f"{where}: character {surrogate.start()} is a lone surrogate, which is not text. "
-                "It was probably decoded with the wrong encoding."
+            problem = (
+                f"character {surrogate.start()} is a lone surrogate: the text was decoded with the wrong encoding."
             )
+            raise TextError(row, side, problem)
         normalized = self.normalize(text)
         if not normalized.strip():
-            raise ValueError(f"{where}: the text is blank.")
+            raise TextError(row, side, "the text is blank.")
         if not truncation and self._exceeds_max_tokens(normalized):
-            raise self._too_long(where)
+            raise TextError(row, side, self._over_limit())
         return normalized
 
     def segment(
@@ -136,13 +142,13 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
             return False
         return len(self._encode([normalized.strip()])[0]) > self.max_tokens
 
-    def _too_long(self, where: str) -> ValueError:
+    def _over_limit(self) -> str:
         if self.max_tokens is None:
             limit, alternative = f"{self.max_characters:,} characters", "Compare it in parts"
         else:
             limit, alternative = f"{self.max_tokens:,} tokens", "Use a HierBert model, which reads whole documents"
-        return ValueError(
-            f"{where}: the text is over this model's limit of {limit}. {alternative}, or pass truncation=True to read "
+        return (
+            f"the text is over this model's limit of {limit}. {alternative}, or pass truncation=True in Python to read "
             "only its beginning."
         )
 
@@ -211,7 +217,9 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
             columns,
             padding=padding,
             max_length=max_length if padding == "max_length" else None,
-            **{name: options.get(name) for name in ("pad_to_multiple_of", "padding_side", "return_attention_mask")},
+            pad_to_multiple_of=options.get("pad_to_multiple_of"),
+            padding_side=options.get("padding_side"),
+            return_attention_mask=options.get("return_attention_mask"),
         )
         if is_batch or options.get("return_tensors"):
             return BatchEncoding(dict(padded), tensor_type=options.get("return_tensors"))

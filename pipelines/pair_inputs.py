@@ -23,9 +23,7 @@ def as_rows(inputs: Any, text_pair: Any) -> tuple[Iterable, bool]:
             raise ValueError(f"There are {len(texts)} first texts but {len(text_pairs)} second texts.")
         return list(zip(texts, text_pairs, strict=True)), False
     if isinstance(inputs, list | tuple):
-        # Beside a string there is no other row, only the other text. Two missing values are one pair too.
-        is_pair = len(inputs) == 2 and (any(isinstance(x, str) for x in inputs) or not any(map(is_column, inputs)))
-        is_pair = is_pair and not any(isinstance(x, Mapping | tuple) for x in inputs)
+        is_pair = len(inputs) == 2 and not any(map(is_column, inputs))
         return ([inputs], True) if is_pair else (inputs, False)
     if isinstance(inputs, torch.utils.data.Dataset) and not isinstance(inputs, Iterable):
         return (inputs[index] for index in range(len(inputs))), False  # type: ignore[arg-type]

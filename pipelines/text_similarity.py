@@ -38,11 +38,11 @@ class TextSimilarityPipeline(Pipeline):
     """
 
     # With the default of None, a tokenizer that fails to load is passed over in silence.
-    _load_tokenizer = True
-    _load_processor = False
-    _load_image_processor = False
-    _load_video_processor = False
-    _load_feature_extractor = False
+    _load_tokenizer: Any = True
+    _load_processor: Any = False
+    _load_image_processor: Any = False
+    _load_video_processor: Any = False
+    _load_feature_extractor: Any = False
 
     model: Any
     tokenizer: Any
@@ -51,7 +51,8 @@ class TextSimilarityPipeline(Pipeline):
         # By attribute, not by class: remote code gives each checkpoint classes of its own.
         if not hasattr(model, "reads_sentences"):
             raise not_a_checkpoint(model.config.model_type)
-        if getattr(tokenizer, "by_sentence", None) != model.reads_sentences:
+        is_same_kind = getattr(tokenizer, "by_sentence", None) == model.reads_sentences
+        if not is_same_kind or len(tokenizer) > model.config.text_config.vocab_size:
             raise ValueError("This tokenizer does not belong to the model. Load both from the same zhsim checkpoint.")
         super().__init__(model, tokenizer, **kwargs)
 
@@ -84,26 +85,27 @@ class TextSimilarityPipeline(Pipeline):
         return torch.cat(vectors)
 
     def fit_threshold(self, pairs: Iterable, labels: Iterable, **options: Any) -> float:
-        """Set the model's threshold to the most accurate one for held-out `pairs`. Saving then stores it."""
+        """Give the model one threshold, the most accurate for held-out `pairs`. Saving then stores it."""
         targets = binary_labels(labels)
         scores = [result["score"] for result in self(iter(as_rows(pairs, NOT_GIVEN)[0]), **options)]
         if len(scores) != len(targets):
             raise ValueError(f"There are {len(scores)} pairs but {len(targets)} labels.")
-        self.model.config.threshold = most_accurate_threshold(scores, targets)
+        self.model.config.set_threshold(most_accurate_threshold(scores, targets))
         return self.model.config.threshold
 
     def preprocess(self, input_: list[Row], **_: Any) -> dict[str, Any]:
         """From a window of normalised pairs to the texts that the model must read. Equal texts need no model."""
         is_equal = [same_text(*pair) for pair in input_]
         texts = [text for pair, equal in zip(input_, is_equal, strict=True) if not equal for text in pair]
-        return {"is_equal": is_equal, "texts": texts}
+        thresholds = [self.model.config.threshold_for(max(len(text.strip()) for text in pair)) for pair in input_]
+        return {"is_equal": is_equal, "thresholds": thresholds, "texts": texts}
 
     def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> Any:
         cache, options = parameters["cache"], parameters["options"]
         scores = torch.empty(0)
         if encodings := self._encode(input_tensors["texts"], cache, options):
             scores = self.model.match(encodings[::2], encodings[1::2], self._budget(options))
-        return {"is_equal": input_tensors["is_equal"], "scores": scores}
+        return {**input_tensors, "scores": scores}
 
     def postprocess(self, model_outputs: Any, **_: Any) -> list[dict[str, Any]]:
         model_scores = iter(model_outputs["scores"].tolist())
@@ -112,7 +114,8 @@ class TextSimilarityPipeline(Pipeline):
             raise ValueError(
                 f"The model gave a score that is not finite: its weights are broken or overflow {self.dtype}."
             )
-        return [{"score": score, "label": LABELS[score >= self.model.config.threshold]} for score in scores]
+        scored = zip(scores, model_outputs["thresholds"], strict=True)
+        return [{"score": score, "label": LABELS[score >= threshold]} for score, threshold in scored]
 
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
         """Save the model, the tokenizer and their code."""
