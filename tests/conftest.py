@@ -1,0 +1,107 @@
+"""Small real backbones, and the checkpoints that zhsim makes from them."""
+
+import pytest
+import torch
+from hypothesis import settings
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from transformers import (
+    AutoModel,
+    BertConfig,
+    BertForMaskedLM,
+    BertTokenizer,
+    PreTrainedTokenizerFast,
+    XLMRobertaConfig,
+    XLMRobertaModel,
+)
+
+import zhsim
+from samples import ALPHABET
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+# Few positions, so that ordinary test texts need several windows. Wide weights, so that every input moves the score.
+TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+TINY |= {"max_position_embeddings": 34, "initializer_range": 0.2}
+
+
+def save_bert(folder):
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *ALPHABET, *(f"##{c}" for c in ALPHABET if c.isascii())]
+    BertTokenizer({token: i for i, token in enumerate(tokens)}, do_lower_case=False).save_pretrained(folder)
+    BertForMaskedLM(BertConfig(vocab_size=len(tokens), **TINY)).save_pretrained(folder)
+
+
+def save_xlm_roberta(folder):
+    special = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+    pieces = [(token, 0.0) for token in special.values()] + [(p, -5.0) for p in ["▁", "退货", "密码", *ALPHABET]]
+    backend = Tokenizer(models.Unigram(pieces, unk_id=3))
+    backend.normalizer = normalizers.NFKC()
+    backend.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
+    backend.decoder = decoders.Metaspace()
+    backend.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    PreTrainedTokenizerFast(tokenizer_object=backend, **special).save_pretrained(folder)
+    XLMRobertaModel(XLMRobertaConfig(vocab_size=len(pieces), type_vocab_size=1, **TINY)).save_pretrained(folder)
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    folders = {}
+    for name, save in {"bert": save_bert, "xlm-roberta": save_xlm_roberta}.items():
+        torch.manual_seed(0)
+        folders[name] = tmp_path_factory.mktemp(name)
+        save(folders[name])
+    return folders
+
+
+@pytest.fixture(scope="session")
+def make_checkpoint(backbones, tmp_path_factory):
+    """Converts a tiny backbone. With `scoring`, random weights stand in for training, so that every layer counts."""
+    made = {}
+
+    def make(architecture, backbone="bert", scoring=True, **settings):
+        key = repr((architecture, backbone, scoring, settings))
+        if key not in made:
+            folder = tmp_path_factory.mktemp(architecture) / "checkpoint"
+            made[key] = zhsim.from_backbone(architecture, folder, backbone=backbones[backbone], **settings)
+            if scoring:
+                randomize_new_layers(folder)
+        return made[key]
+
+    return make
+
+
+def randomize_new_layers(folder):
+    model = AutoModel.from_pretrained(folder)
+    torch.manual_seed(1)
+    for name, weight in model.named_parameters():
+        if not name.startswith("backbone."):
+            weight.data += 0.1 * torch.randn_like(weight)
+    if model.config.model_type == "eramm":
+        model.config.head_trained = True
+    model.save_pretrained(folder)
+
+
+@pytest.fixture(scope="session", params=["eramm", "hierbert"])
+def architecture(request):
+    return request.param
+
+
+@pytest.fixture(scope="session", params=["bert", "xlm-roberta"])
+def backbone(request):
+    return request.param
+
+
+@pytest.fixture
+def checkpoint(make_checkpoint, architecture):
+    return make_checkpoint(architecture)
+
+
+@pytest.fixture
+def pipe(checkpoint):
+    return zhsim.load(checkpoint)
+
+
+@pytest.fixture
+def any_pipe(make_checkpoint, architecture, backbone):
+    """Each model on each kind of backbone."""
+    return zhsim.load(make_checkpoint(architecture, backbone))
