@@ -13,7 +13,7 @@ class ErammConfig(SimilarityConfig):
 
     Args:
         lstm_size: Hidden units in each direction of the BiLSTM.
-        attention_scale: Multiplies the dot products of equation 1. The paper has 1.
+        scale_attention: Divide the dot products of equation 1 by the root of the hidden size. The paper does not.
         use_gate: Weigh each token by the sigmoid gate of equations 8 to 11.
         share_gate: Use one gate for both texts, which makes the score symmetric. The paper has one for each.
         use_fusion: Fuse the two vectors by equations 18 to 20. Without it they are concatenated, which is asymmetric.
@@ -28,7 +28,7 @@ class ErammConfig(SimilarityConfig):
     auto_model_classes: ClassVar[tuple[str, ...]] = ("AutoModel", "AutoModelForSequenceClassification")
 
     lstm_size: int = 128
-    attention_scale: float | int = 1.0
+    scale_attention: bool = True
     use_gate: bool = True
     share_gate: bool = True
     use_fusion: bool = True

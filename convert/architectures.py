@@ -32,7 +32,7 @@ ARCHITECTURES = {
         ErammForSequencePairClassification,
         {
             None: Recipe("google-bert/bert-base-chinese", tokenizer=_ERAMM_TOKENIZER),
-            "paper": Recipe(PAPER_BACKBONE, {"share_gate": False, "attention_scale": 1.0}, _ERAMM_TOKENIZER),
+            "paper": Recipe(PAPER_BACKBONE, {"share_gate": False, "scale_attention": False}, _ERAMM_TOKENIZER),
         },
     ),
     "hierbert": Architecture(

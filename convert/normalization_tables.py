@@ -17,6 +17,14 @@ _HAN = regex.compile(r"\p{Han}")
 
 # OpenCC converts these only inside phrases, as each has a rare use of its own in simplified text.
 _VARIANTS = dict(zip("著瞭暱揹甦伕钜谘", "着了昵背苏夫巨咨", strict=True))
+# Text copied from a PDF has radicals in place of their characters, and NFKC knows only the Kangxi ones.
+_RADICALS = dict(
+    zip(
+        "⺠⻁⻄⻅⻆⻉⻋⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻨⻩⻬⻮⻰",
+        "民虎西见角贝车长门青韦页风飞食马骨鬼鱼鸟麦黄齐齿龙",
+        strict=True,
+    )
+)
 # A character that stands for two: the words in which the character table picked the wrong one.
 _WORD_FIXES = {
     "着著": "着名 着作 着称 着述 显着 名着 原着 编着 专着 论着 巨着 土着 卓着",
@@ -60,5 +68,5 @@ def _simplified_forms(han: list[str]) -> dict[str, str]:
     regional = {
         old: new for old, new in (convert("hk2s") | convert("tw2s")).items() if not old.encode("gb2312", "ignore")
     }
-    forms = regional | convert("t2s") | _VARIANTS
+    forms = regional | convert("t2s") | _VARIANTS | _RADICALS
     return {old: forms.get(new, new) for old, new in forms.items()}

@@ -40,7 +40,7 @@ def _backend_normalizer(backend: Tokenizer, unknown_id: int | None) -> normalize
     if isinstance(own, normalizers.BertNormalizer):
         # Case and invisible characters are dealt with earlier. BERT would also drop accents and private-use characters.
         own = normalizers.BertNormalizer(False, own.handle_chinese_chars, strip_accents=False, lowercase=False)
-    steps = [normalizers.NFC(), normalizers.Replace(Regex(_WRAPPED_LINE), "")]
+    steps = [normalizers.Replace(Regex(_WRAPPED_LINE), "")]
     steps += [
         normalizers.Replace(mark, plain)
         for mark, plain in _PLAIN_MARKS.items()

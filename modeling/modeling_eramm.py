@@ -31,7 +31,7 @@ class ErammHead(nn.Module):
 
     def __init__(self, config: ErammConfig) -> None:
         super().__init__()
-        self.attention_scale = config.attention_scale
+        self.attention_scale = config.text_config.hidden_size**-0.5 if config.scale_attention else 1.0
         self.use_fusion = config.use_fusion
         self.lstm = nn.LSTM(4 * config.text_config.hidden_size, config.lstm_size, batch_first=True, bidirectional=True)
         gate_count = 0 if not config.use_gate else 1 if config.share_gate else 2

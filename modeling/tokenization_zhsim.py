@@ -4,6 +4,7 @@ import json
 import os
 import re
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -60,7 +61,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         **kwargs: Any,
     ) -> None:
         if normalization_file is None:
-            raise FileNotFoundError(
+            raise ValueError(  # transformers would replace an OSError with a vaguer one
                 f"{kwargs.get('name_or_path')} has no zhsim tokenizer: {TOKENIZER_FILES['normalization_file']} is "
                 "missing. Save the tokenizer beside the model with `tokenizer.save_pretrained(folder)`."
             )
@@ -135,7 +136,8 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         return [text[start:end] for start, end in sentence_spans(text, self.sentence_characters)]
 
     def _encode(self, pieces: Iterable[str]) -> list[list[int]]:
-        return encode_losslessly(self.backend_tokenizer, list(pieces), self._reserved_ids)
+        composed = [unicodedata.normalize("NFC", piece) for piece in pieces]
+        return encode_losslessly(self.backend_tokenizer, composed, self._reserved_ids)
 
     def _exceeds_max_tokens(self, normalized: str) -> bool:
         if self.max_tokens is None or len(normalized) * _MOST_TOKENS_PER_CHARACTER <= self.max_tokens:

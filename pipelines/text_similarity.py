@@ -138,7 +138,7 @@ class TextSimilarityPipeline(Pipeline):
         return {}, given, {}
 
     def _merge(self, options: dict[str, Any]) -> dict[str, Any]:
-        merged = {"batch_size": self._batch_size, **self._forward_params, **self._sanitize_parameters(**options)[1]}
+        _, merged, _ = self._sanitize_parameters(**{"batch_size": self._batch_size, **self._forward_params, **options})
         if merged.get("truncation") is None:
             merged["truncation"] = merged.get("max_length") is not None
         if not merged["truncation"]:

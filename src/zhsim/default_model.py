@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from filelock import FileLock
-from huggingface_hub import cached_assets_path
+from huggingface_hub import cached_assets_path, constants
 
 from .configuration.configuration_base import FORMAT_VERSION
 from .convert import from_backbone
@@ -17,7 +17,7 @@ def default_checkpoint() -> Path:
     _, recipe = find_recipe("hierbert", preset=None)
     # A release that changes the recipe builds beside the old folder, which an older install may still be using.
     digest = hashlib.sha256(repr((FORMAT_VERSION, recipe)).encode()).hexdigest()[:12]
-    folder = cached_assets_path("zhsim", "default-model", "checkpoints") / digest
+    folder = cached_assets_path("zhsim", "default-model", "checkpoints", assets_dir=constants.HF_ASSETS_CACHE) / digest
     if (folder / "config.json").exists():  # with no lock, so that a read-only cache works
         return folder
     with FileLock(folder.with_suffix(".lock")):
