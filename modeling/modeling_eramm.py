@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from transformers import initialization
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import can_return_tuple, logging
 
@@ -125,6 +126,17 @@ class ErammForSequencePairClassification(SimilarityModel):
 
     def _calibrate(self, logits: torch.Tensor) -> torch.Tensor:
         return logits * self.config.calibration_scale + logits.new_tensor([0, self.config.calibration_bias])
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        super()._init_weights(module)
+        if module is self.head.lstm:
+            # The LSTM starts by reading h - h~ alone, which shows the unmatched tokens. Finding that among the four
+            # features takes long at BERT's learning rate, which is what the stock Trainer gives the head.
+            for name in ("weight_ih_l0", "weight_ih_l0_reverse"):
+                weight = module.get_parameter(name)
+                is_difference = weight.new_tensor([0, 0, 1, 0]).repeat_interleave(weight.shape[1] // 4)
+                initialization.copy_(weight, weight * is_difference)
 
     def _mark_trained(self, gradient: torch.Tensor) -> None:
         if any(parameter.requires_grad for parameter in self.head.parameters()):

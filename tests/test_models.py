@@ -104,6 +104,12 @@ def test_eramm_calibration_moves_the_logits_and_the_pipeline_but_not_the_loss(ma
     assert after.loss == before.loss
 
 
+def test_a_new_eramm_reads_only_the_difference_at_first(make_checkpoint):
+    lstm = AutoModel.from_pretrained(make_checkpoint("eramm", scoring=False)).head.lstm
+    for weight in (lstm.weight_ih_l0, lstm.weight_ih_l0_reverse):
+        assert [bool(feature.any()) for feature in weight.chunk(4, dim=1)] == [False, False, True, False]
+
+
 def test_eramm_loads_as_a_sequence_classifier(make_checkpoint):
     model = AutoModelForSequenceClassification.from_pretrained(make_checkpoint("eramm"), num_labels=2)
     assert model.config.id2label == {0: "different", 1: "similar"}
