@@ -33,18 +33,20 @@ def save_staged(owner: Any, folder: str | os.PathLike, write: Callable[..., Any]
 
 @contextmanager
 def new_folder(folder: str | os.PathLike) -> Iterator[Path]:
-    """Yield a staging folder that becomes `folder` in one rename. An existing `folder` must be empty."""
+    """Yield a staging folder whose files appear as `folder` once all are written. An existing one must be empty."""
     folder = Path(folder).resolve()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    exists = folder.exists()
+    if exists and (not folder.is_dir() or any(not path.name.startswith(STAGING_PREFIX) for path in folder.iterdir())):
         raise FileExistsError(f"{folder} already exists and is not an empty folder. Choose a new name, or remove it.")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder.parent) as private:
+    # An existing folder is filled and not replaced: it may be a mount point or someone's working directory.
+    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder if exists else folder.parent) as private:
         # A temporary folder is readable by its owner alone; one made inside it follows the umask.
-        staging = Path(private, folder.name)
+        staging = Path(private, "checkpoint")
         staging.mkdir()
         yield staging
-        if folder.exists():
-            _move_files(staging, folder)  # it may be a mount point or someone's working directory
+        if exists:
+            _move_files(staging, folder)
         else:
             staging.rename(folder)
 

@@ -41,7 +41,7 @@ ARCHITECTURES = {
             None: Recipe(
                 "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
                 # Chosen on dev pairs by benchmarks/default_model.py.
-                thresholds={"threshold": 0.8, "document_threshold": 0.43},
+                thresholds={"threshold": 0.8, "document_threshold": 0.42},
             ),
             "paper": Recipe(
                 PAPER_BACKBONE,

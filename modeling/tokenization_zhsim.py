@@ -142,6 +142,9 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
     def _exceeds_max_tokens(self, normalized: str) -> bool:
         if self.max_tokens is None or len(normalized) * _MOST_TOKENS_PER_CHARACTER <= self.max_tokens:
             return False
+        opening = normalized[: 4 * self.max_tokens]
+        if len(opening) < len(normalized) and len(self._encode([opening])[0]) > 2 * self.max_tokens:
+            return True  # without the seconds that a whole book takes
         return len(self._encode([normalized.strip()])[0]) > self.max_tokens
 
     def _over_limit(self) -> str:

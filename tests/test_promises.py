@@ -174,7 +174,7 @@ def test_broken_weights_give_an_error_and_no_score(pipe):
 def test_a_text_past_the_limit_is_refused_before_any_work(make_checkpoint, name, longest, message):
     pipe = zhsim.load(make_checkpoint(name))
     batches = record_backbone_batches(pipe.model)
-    for text in (longest + "退", "退" * 3_000_000):
+    for text in (longest + "退", longest * 5, "退" * 3_000_000):
         with pytest.raises(ValueError, match=f"Row 8, text_pair: .*{message}"):
             pipe([*PAIRS, ("退货", text)])
         with pytest.raises(ValueError, match=message):

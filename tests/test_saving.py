@@ -127,6 +127,12 @@ def test_conversion_overwrites_neither_its_input_nor_a_checkpoint(backbones, ear
         assert contents(folder) == before
 
 
+def test_conversion_can_be_run_again_after_a_kill(backbones, tmp_path):
+    (tmp_path / "_staging-left-by-a-kill").mkdir()
+    zhsim.from_backbone("hierbert", tmp_path, backbone=backbones["bert"])
+    assert 0 < zhsim.load(tmp_path)(PAIRS[0])["score"] < 1
+
+
 def test_a_newer_format_is_refused(earlier):
     config = json.loads((earlier / "config.json").read_text())
     (earlier / "config.json").write_text(json.dumps(config | {"format_version": 2}))
