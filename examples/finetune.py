@@ -17,10 +17,13 @@ from transformers import AutoModel, AutoTokenizer, Trainer, TrainingArguments, p
 
 
 def read_pairs(path: Path) -> Dataset:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = [row for row in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE) if row]
-    if rows[:1] != [["text_a", "text_b", "label"]]:
-        raise SystemExit(f"{path} must start with the tab-separated header: text_a text_b label")
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = [row for row in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE) if any(row)]
+    except UnicodeDecodeError:
+        raise SystemExit(f"{path} is not UTF-8. Save it again as UTF-8.") from None
+    if len(rows) < 2 or rows[0] != ["text_a", "text_b", "label"]:
+        raise SystemExit(f"{path} must have the tab-separated header `text_a text_b label`, and pairs below it.")
     for number, row in enumerate(rows[1:], 1):
         if len(row) != 3 or row[2] not in ("0", "1"):
             raise SystemExit(f"{path}, pair {number}: expected two texts and a label of 0 or 1, but it is {row}")

@@ -48,9 +48,15 @@ def test_the_example_learns_its_pairs_without_zhsim(make_checkpoint, architectur
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [("退货\t退款\t1\n", "header"), ("text_a\ttext_b\tlabel\n退货\t1\n", "pair 1")]
+    ("content", "encoding", "message"),
+    [
+        ("退货\t退款\t1\n", "utf-8", "header"),
+        ("text_a\ttext_b\tlabel\n", "utf-8", "pairs below it"),
+        ("text_a\ttext_b\tlabel\n退货\t1\n", "utf-8", "pair 1"),
+        ("text_a\ttext_b\tlabel\n退货\t退款\t1\n", "gbk", "not UTF-8"),
+    ],
 )
-def test_the_example_refuses_a_malformed_file(content, message, tmp_path):
-    (tmp_path / "pairs.tsv").write_text(content, encoding="utf-8")
+def test_the_example_refuses_a_malformed_file(content, encoding, message, tmp_path):
+    (tmp_path / "pairs.tsv").write_text(content, encoding=encoding)
     with pytest.raises(SystemExit, match=message):
         runpy.run_path(str(EXAMPLE))["read_pairs"](tmp_path / "pairs.tsv")
