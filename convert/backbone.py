@@ -10,6 +10,8 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
+from ..configuration.configuration_base import SimilarityConfig
+
 _LONGEST_SEGMENT = 512
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
@@ -27,7 +29,7 @@ def read_config(name: str, **hub_arguments: Any) -> Any:
 def load_backbone(name: str, layers: int | None) -> tuple[Any, Any]:
     """The encoder of a Hub repository or a folder, in fp32 and cut to its first `layers` layers, and its tokenizer."""
     config = read_config(name)
-    if hasattr(config, "format_version") and hasattr(config, "text_config"):
+    if isinstance(config, SimilarityConfig):
         raise ValueError(f"{name} is a zhsim checkpoint already. A backbone is a plain encoder, such as BERT.")
     if config.is_encoder_decoder:
         raise ValueError(f"{name} is an encoder-decoder model. A backbone is a plain encoder, such as BERT.")

@@ -8,7 +8,7 @@ from typing import Any
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers
 
 from ..modeling.spelling import SPELLING_TOKENS
-from ..modeling.tokenization_zhsim import ZhsimTokenizer
+from ..modeling.tokenization_zhsim import TOKENIZER_FILES, ZhsimTokenizer
 from .normalization_tables import normalization_tables
 
 # Chinese BERT lacks these common marks, and knows their plain forms.
@@ -28,7 +28,7 @@ def convert_tokenizer(source: Any, **settings: Any) -> ZhsimTokenizer:
     backend.normalizer = _backend_normalizer(backend, source.unk_token_id)
     backend.add_tokens([AddedToken(token, normalized=False) for token in SPELLING_TOKENS])
     with tempfile.TemporaryDirectory() as folder:
-        tables = Path(folder, "normalization.json")
+        tables = Path(folder, TOKENIZER_FILES["normalization_file"])
         tables.write_text(json.dumps(normalization_tables()), encoding="utf-8")
         return ZhsimTokenizer(
             str(tables), tokenizer_object=backend, split_special_tokens=True, **source.special_tokens_map, **settings

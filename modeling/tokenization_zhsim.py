@@ -89,8 +89,11 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         starts = [start for start, _ in sentence_spans(self.normalize(text), self.sentence_characters)]
         return list(strip_spans(text, [0, *self.normalize.original_offsets(text, starts[1:]), len(text)]))
 
-    def read(self, text: object, row: int, side: str, truncation: bool = False) -> str:
-        """Normalise one input, or raise an error that names its row and side. `truncation` lifts the limits."""
+    def read(self, values: Iterable, row: int, truncation: bool = False) -> tuple[str, ...]:
+        """Normalise a row's one or two texts, or raise an error naming the row and side. `truncation` lifts limits."""
+        return tuple(self._read_text(value, row, side, truncation) for side, value in zip(SIDES, values, strict=False))
+
+    def _read_text(self, text: object, row: int, side: str, truncation: bool) -> str:
         if not isinstance(text, str):
             found = "missing (None)" if text is None else f"{reprlib.repr(text)} ({type(text).__name__})"
             raise TextError(row, side, f"expected text, but it is {found}.")
@@ -194,11 +197,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
 
         is_batch = is_column(text)
         rows = _batch_rows(text, text_pair) if is_batch else [(text,) if text_pair is None else (text, text_pair)]
-        normalized = [
-            self.read(value, row, side, truncation)
-            for row, values in enumerate(rows)
-            for side, value in zip(SIDES, values, strict=False)
-        ]
+        normalized = [side for row, values in enumerate(rows) for side in self.read(values, row, truncation)]
         texts = iter(self.segment(normalized, add_special_tokens=add_special_tokens))
         columns: dict[str, list] = {"input_ids": [], "token_type_ids": []}
         for values in rows:

@@ -12,7 +12,7 @@ from ..configuration.configuration_base import LABELS, not_a_checkpoint
 from ..configuration.staged_save import save_staged
 from ..modeling.batching import BatchBudget
 from ..modeling.normalization import same_text
-from ..modeling.tokenization_zhsim import SIDES, is_column
+from ..modeling.tokenization_zhsim import is_column
 from .pair_inputs import NOT_GIVEN, as_pair, as_rows
 from .streaming import EncodingCache, Row, windows
 from .threshold import binary_labels, most_accurate_threshold
@@ -65,7 +65,9 @@ class TextSimilarityPipeline(Pipeline):
         self.model.check_can_score()
         options = self._merge(options)
         rows, is_single = as_rows(inputs, text_pair)
-        pairs: Iterable[Row] = (self._read(as_pair(value, row), row, options) for row, value in enumerate(rows))
+        pairs: Iterable[Row] = (
+            self.tokenizer.read(as_pair(value, row), row, options["truncation"]) for row, value in enumerate(rows)
+        )
         if not isinstance(rows, list | tuple):
             return self._stream(pairs, options)
         results = list(self._stream(list(pairs), options))  # a bad row fails before any work is done
@@ -78,7 +80,7 @@ class TextSimilarityPipeline(Pipeline):
         if not is_column(texts):
             return self.embed([texts], **options)[0]  # type: ignore[list-item]
         options, cache = self._merge(options), EncodingCache()
-        rows = (self._read([text], row, options) for row, text in enumerate(texts))
+        rows = (self.tokenizer.read([text], row, options["truncation"]) for row, text in enumerate(texts))
         vectors = [torch.empty(0, self.model.sentence_pooler.size)]
         for window in windows(rows, self._budget(options).tokens):
             vectors.append(torch.stack(self._encode([text for (text,) in window], cache, options)).cpu())
@@ -148,10 +150,6 @@ class TextSimilarityPipeline(Pipeline):
     def _budget(self, options: dict[str, Any]) -> BatchBudget:
         tokens = options.get("max_batch_tokens") or BatchBudget.for_device(self.model.device).tokens
         return BatchBudget(tokens, options["batch_size"])
-
-    def _read(self, values: Iterable, row: int, options: dict[str, Any]) -> Row:
-        sides = zip(SIDES, values, strict=False)
-        return tuple(self.tokenizer.read(value, row, side, options["truncation"]) for side, value in sides)
 
     def _stream(self, pairs: Iterable[Row], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
         parameters = {"cache": EncodingCache(), "options": options}
