@@ -3,7 +3,7 @@
 After the paper on Chinese long text similarity by semantic progressive fusion based on BERT.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal
@@ -20,7 +20,7 @@ from .document_encoder import DocumentEncoder, ResidualOutput
 from .layers import POOLINGS, sum_pool
 from .losses import contrastive_loss
 from .modeling_base import SimilarityModel
-from .segments import SegmentedText, unpack_rows
+from .segments import Segment, SegmentedText, unpack_rows
 
 
 @dataclass
@@ -79,8 +79,22 @@ class HierBertForLongTextSimilarity(SimilarityModel):
 
     def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None) -> list[torch.Tensor]:
         """Each text's `[size]` unit vector."""
+        return self.encode_documents(texts, self.encode_sentences(texts, budget), budget)
+
+    def encode_sentences(
+        self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None
+    ) -> dict[Segment, torch.Tensor]:
+        """The `[size]` vector of each distinct sentence that the model reads in `texts`."""
+        return self._read_segments([text[: self.config.max_sentences] for text in texts], self.sentence_pooler, budget)
+
+    def encode_documents(
+        self,
+        texts: Sequence[SegmentedText],
+        sentence_vectors: Mapping[Segment, torch.Tensor],
+        budget: BatchBudget | None = None,
+    ) -> list[torch.Tensor]:
+        """Each text's `[size]` unit vector, from the vectors of its sentences."""
         texts = [text[: self.config.max_sentences] for text in texts]
-        sentence_vectors = self._read_segments(texts, self.sentence_pooler, budget)
 
         def read_and_sum(batch: list[SegmentedText]) -> torch.Tensor:
             stacks = [torch.stack([sentence_vectors[sentence] for sentence in window]) for window in batch]

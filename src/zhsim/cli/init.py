@@ -1,0 +1,29 @@
+"""`zhsim init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .console import hide_loading_bars, reporting_errors
+from .options import Backbone, Layers, Preset
+
+
+def init(
+    architecture: Annotated[str, typer.Argument(metavar="ARCH", help="eramm for short pairs, hierbert for documents.")],
+    output: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.")],
+    backbone: Backbone = None,
+    layers: Layers = None,
+    preset: Preset = None,
+) -> None:
+    """Make a checkpoint from a pretrained backbone."""
+    with reporting_errors():
+        hide_loading_bars()
+        from ..convert import from_backbone
+
+        from_backbone(architecture, output, backbone=backbone, layers=layers, preset=preset)
+    typer.echo(output)
+    if architecture == "eramm":
+        typer.echo("ERAMM scores once it is trained on labelled pairs: see examples/finetune.py.", err=True)
+    elif backbone or layers or preset:
+        typer.echo("Before relying on its labels, fit its threshold: pipe.fit_threshold(pairs, labels).", err=True)
