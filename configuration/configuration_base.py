@@ -10,7 +10,7 @@ from transformers import AutoConfig, PreTrainedConfig
 from .remote_code import write_entry_module
 from .staged_save import save_staged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TASK = "text-similarity"
 LABELS = ("different", "similar")
 
@@ -20,7 +20,7 @@ def not_a_checkpoint(model_type: str | None) -> ValueError:
     return ValueError(
         f"This is a bare {model_type!r} model, not a zhsim checkpoint, so it has no similarity head. Convert it with "
         "`zhsim init hierbert OUT --backbone MODEL`, which scores at once, or with `zhsim init eramm OUT --backbone "
-        "MODEL`, and then train that on labelled pairs with the transformers Trainer."
+        "MODEL`, and then train that on labelled pairs with `zhsim train` or the transformers Trainer."
     )
 
 
@@ -82,7 +82,9 @@ class SimilarityConfig(PreTrainedConfig):
         auto_map = {"AutoConfig": f"{entry}.{self._config_class_name}"}
         auto_map |= dict.fromkeys(self.auto_model_classes, f"{entry}.{self.model_class_name}")
         pipelines = {TASK: {"impl": f"{entry}.TextSimilarityPipeline", "pt": ["AutoModel"]}}
-        return super().to_dict() | {"auto_map": auto_map, "custom_pipelines": pipelines}
+        # An older checkpoint is saved in today's format, with fields that an older zhsim would pass over.
+        current = {"format_version": max(self.format_version, FORMAT_VERSION)}
+        return super().to_dict() | current | {"auto_map": auto_map, "custom_pipelines": pipelines}
 
     def save_pretrained(self, save_directory: str | os.PathLike, push_to_hub: bool = False, **kwargs: Any) -> None:
         """Save the config and the checkpoint's code. Every save of a model or a pipeline comes through here."""

@@ -1,11 +1,25 @@
 """The config of HierBert, the model for documents."""
 
+import json
 from dataclasses import field
-from typing import ClassVar
+from pathlib import Path
+from typing import Any, ClassVar
 
 from huggingface_hub.dataclasses import strict
 
 from .configuration_base import SimilarityConfig
+
+# What makes `SentenceTransformer` call the whole model, uncut, and not pool its backbone.
+_SENTENCE_TRANSFORMERS_FILES = {
+    "modules.json": [
+        {"idx": 0, "name": "0", "path": "", "type": "sentence_transformers.base.modules.transformer.Transformer"}
+    ],
+    "sentence_bert_config.json": {
+        "modality_config": {"text": {"method": "forward", "method_output_name": "embeddings"}},
+        "module_output_name": "sentence_embedding",
+        "processing_kwargs": {"text": {"truncation": False}},
+    },
+}
 
 
 @strict
@@ -51,6 +65,12 @@ class HierBertConfig(SimilarityConfig):
     document_threshold: float | int | None = None
     document_characters: int = 150
 
+    @property
+    def projection_dim(self) -> int:
+        """The size of a text's vector, under the name that sentence-transformers looks for."""
+        pooled = len(self.sentence_pooling) * self.text_config.hidden_size
+        return self.sentence_projections[-1]["size"] if self.sentence_projections else pooled
+
     def threshold_for(self, characters: int) -> float:
         if self.document_threshold is not None and characters >= self.document_characters:
             return self.document_threshold
@@ -63,3 +83,8 @@ class HierBertConfig(SimilarityConfig):
     def validate_sentence_counts(self) -> None:
         if self.document_window < 1 or (self.max_sentences is not None and self.max_sentences < 1):
             raise ValueError("document_window and max_sentences must be at least 1.")
+
+    def _write(self, folder: str, **kwargs: Any) -> None:
+        super()._write(folder, **kwargs)
+        for name, content in _SENTENCE_TRANSFORMERS_FILES.items():
+            Path(folder, name).write_text(json.dumps(content, indent=2), encoding="utf-8")

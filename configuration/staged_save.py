@@ -10,7 +10,7 @@ from typing import Any
 
 # Trainer's uploads skip names that start with an underscore, so what a killed save leaves is never pushed.
 STAGING_PREFIX = "_staging-"
-_WEIGHTS_FILE = re.compile(r"model(-\d{5}-of-\d{5})?\.safetensors(\.index\.json)?")
+WEIGHTS_FILE = re.compile(r"model(-\d{5}-of-\d{5})?\.safetensors(\.index\.json)?")
 _HUB_ARGUMENTS = ("repo_id", "commit_message", "private", "token", "create_pr")
 
 
@@ -66,9 +66,9 @@ def _move_files(staging: Path, folder: Path) -> list[Path]:
         _move_files(staging, folder)
         raise
     names = {file.name for file in files}
-    if any(map(_WEIGHTS_FILE.fullmatch, names)):
+    if any(map(WEIGHTS_FILE.fullmatch, names)):
         for file in folder.iterdir():
             # Weights from an earlier save with other shards would be loaded in place of the new ones.
-            if _WEIGHTS_FILE.fullmatch(file.name) and file.name not in names:
+            if WEIGHTS_FILE.fullmatch(file.name) and file.name not in names:
                 file.unlink()
     return [folder / file.name for file in files]

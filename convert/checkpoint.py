@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ..configuration.staged_save import new_folder
-from ..model_cards import write_card
+from ..model_cards import hub_name, write_card
 from .architectures import find_recipe
 from .backbone import add_embeddings, load_backbone, longest_segment
 from .sentence_modules import read_sentence_modules
@@ -39,7 +39,7 @@ def from_backbone(
         settings: Fields of the architecture's config, such as `use_gate=False`.
     """
     with new_folder(output) as folder:
-        _save(folder, *_build(architecture, backbone, layers, preset, seed, settings))
+        _save(folder, *build(architecture, backbone, layers, preset, seed, settings))
     return Path(output)
 
 
@@ -64,7 +64,7 @@ def from_state_dict(
     """
     with new_folder(output) as folder:
         state_dict = read_state_dict(weights)
-        model, tokenizer, backbone = _build(architecture, backbone, layers, preset, 0, settings)
+        model, tokenizer, backbone = build(architecture, backbone, layers, preset, 0, settings)
         load_exactly(model, state_dict, key_map or {})
         if hasattr(model.config, "head_trained"):
             model.config.head_trained = settings.get("head_trained", True)
@@ -72,7 +72,7 @@ def from_state_dict(
     return Path(output)
 
 
-def _build(
+def build(
     architecture: str,
     backbone: str | os.PathLike | None,
     layers: int | None,
@@ -80,6 +80,7 @@ def _build(
     seed: int,
     settings: dict[str, Any],
 ) -> tuple[Any, Any, str]:
+    """A new model, its tokenizer and its backbone's name, in memory."""
     model_class, recipe = find_recipe(architecture, preset)
     if unknown := settings.keys() - {field.name for field in dataclasses.fields(model_class.config_class)}:
         raise ValueError(f"{model_class.config_class.__name__} has no setting {min(unknown)!r}.")
@@ -108,4 +109,4 @@ def _build(
 def _save(folder: Path, model: Any, tokenizer: Any, backbone: str) -> None:
     tokenizer.save_pretrained(folder)
     model.save_pretrained(folder)
-    write_card(folder, model.config, base_model=None if Path(backbone).exists() else backbone)
+    write_card(folder, model.config, base_model=hub_name(backbone))

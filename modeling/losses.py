@@ -2,6 +2,8 @@
 
 import torch
 
+_COSINE_SCALE = 20  # turns cosines into logits
+
 
 def cross_entropy_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     """`-(y log p1 + (1 - y) log p0)` for `[batch, 2]` logits: equation 22 of the ERAMM paper, as a mean."""
@@ -19,6 +21,36 @@ def contrastive_loss(cosines: torch.Tensor, labels: torch.Tensor, margin: float)
     distances = 1 - cosines.float()
     targets = _targets(labels, distances)
     return (targets * distances**2 + (1 - targets) * (margin - distances).relu() ** 2).mean() / 2
+
+
+def cosent_loss(cosines: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """`log(1 + Σ exp(20 (c_i - c_j)))` over each two pairs of the batch with `y_i < y_j`.
+
+    CoSENT (Su, 2022) asks only that cosines rank as the labels do, which suits grades as well as 0 and 1.
+    """
+    logits = _COSINE_SCALE * cosines.float()
+    targets = _targets(labels, logits)
+    inversions = (logits[:, None] - logits).masked_fill(targets[:, None] >= targets, -torch.inf)
+    return torch.cat([logits.new_zeros(1), inversions.flatten()]).logsumexp(0)
+
+
+def in_batch_loss(cosines: torch.Tensor, labels: torch.Tensor, is_related: torch.Tensor) -> torch.Tensor:
+    """The cross-entropy of finding each similar pair's second text among all second texts, as in Gao et al. (2021).
+
+    `cosines` are `[batch, batch]`, of each first text with each second. `is_related` marks those that are known to be
+    similar, and so are no wrong answer. A pair labelled under 0.5 lends its second text, and has no loss of its own.
+    """
+    is_own = torch.eye(len(cosines), dtype=torch.bool, device=cosines.device)
+    logits = (_COSINE_SCALE * cosines.float()).masked_fill(is_related & ~is_own, -torch.inf)
+    losses = -logits.log_softmax(1).diagonal()
+    is_similar = _targets(labels, losses) >= 0.5
+    return (losses * is_similar).sum() / is_similar.sum().clamp(min=1)
+
+
+def r_drop_loss(logits: torch.Tensor, other_logits: torch.Tensor) -> torch.Tensor:
+    """The symmetric KL divergence between two passes with different dropout (Liang et al., 2021), as a mean."""
+    log_p, log_q = logits.float().log_softmax(-1), other_logits.float().log_softmax(-1)
+    return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(-1).mean() / 2
 
 
 def _targets(labels: torch.Tensor, like: torch.Tensor) -> torch.Tensor:

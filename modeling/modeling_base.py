@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, PreTrainedModel
 from transformers.utils import cached_file
 
@@ -19,6 +20,7 @@ from .tokenization_zhsim import TOKENIZER_FILES
 
 _TOKENIZER_FILES = ("tokenizer_config.json", *TOKENIZER_FILES.values())
 _HUB_ARGUMENTS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
+_MOST_BATCHES_HELD = 4
 
 
 class SimilarityModel(PreTrainedModel):
@@ -62,15 +64,20 @@ class SimilarityModel(PreTrainedModel):
         budget: BatchBudget | None,
     ) -> dict[Segment, torch.Tensor]:
         """Run the backbone once on each distinct segment, keeping what `reduce(states, mask)` gives for it."""
+        distinct, budget = sorted(set(chain.from_iterable(texts))), self._budget(budget)
+        # Past a few batches, the backward pass runs each again, so that a long document's activations are not all held.
+        recompute = torch.is_grad_enabled() and sum(map(len, distinct)) > _MOST_BATCHES_HELD * budget.tokens
+
+        def run(input_ids: torch.Tensor, mask: torch.Tensor) -> Sequence[torch.Tensor] | torch.Tensor:
+            return reduce(self.backbone(input_ids=input_ids, attention_mask=mask.long())[0], mask)
 
         def read(batch: list[Segment]) -> Sequence[torch.Tensor] | torch.Tensor:
             width, pad_id = max(map(len, batch)), self.config.text_config.pad_token_id or 0
             input_ids = torch.tensor([(*ids, *[pad_id] * (width - len(ids))) for ids in batch], device=self.device)
             mask = length_mask([len(ids) for ids in batch], self.device)
-            return reduce(self.backbone(input_ids=input_ids, attention_mask=mask.long())[0], mask)
+            return checkpoint(run, input_ids, mask, use_reentrant=False) if recompute else run(input_ids, mask)
 
-        distinct = sorted(set(chain.from_iterable(texts)))
-        return dict(zip(distinct, map_in_batches(read, distinct, self._budget(budget)), strict=True))
+        return dict(zip(distinct, map_in_batches(read, distinct, budget), strict=True))
 
     def _budget(self, budget: BatchBudget | None) -> BatchBudget:
         return budget or BatchBudget.for_device(self.device)

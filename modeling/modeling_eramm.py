@@ -22,8 +22,8 @@ from .segments import SegmentedText, unpack_rows
 logger = logging.get_logger("transformers")
 
 _UNTRAINED = (
-    "This ERAMM's head has never been trained, so its scores would be noise. Fine-tune it on labelled pairs with the "
-    "transformers Trainer, as zhsim's examples/finetune.py does, or use a HierBert model, which needs no training."
+    "This ERAMM's head has never been trained, so its scores would be noise. Train it on labelled pairs with `zhsim "
+    "train` or the transformers Trainer, or use a HierBert model, which needs no training."
 )
 
 
@@ -85,7 +85,7 @@ class ErammForSequencePairClassification(SimilarityModel):
     ) -> torch.Tensor:
         """The probability that each pair is similar."""
         self.check_can_score()
-        return self._calibrate(self._raw_logits(firsts, seconds, budget)).float().softmax(-1)[:, 1]
+        return self._calibrate(self.raw_logits(firsts, seconds, budget)).float().softmax(-1)[:, 1]
 
     @can_return_tuple
     def forward(
@@ -101,7 +101,7 @@ class ErammForSequencePairClassification(SimilarityModel):
         if not seconds:
             raise ValueError("ERAMM scores pairs, and these rows are single texts. Use `tokenizer(texts, text_pairs)`.")
         states = self.encode(firsts + seconds)
-        logits = self._raw_logits(states[: len(firsts)], states[len(firsts) :])
+        logits = self.raw_logits(states[: len(firsts)], states[len(firsts) :])
         if not self.config.head_trained:
             if logits.requires_grad and (self.training or labels is not None):
                 logits.register_hook(self._mark_trained)
@@ -114,9 +114,11 @@ class ErammForSequencePairClassification(SimilarityModel):
         if not self.config.head_trained:
             raise ValueError(_UNTRAINED)
 
-    def _raw_logits(
+    def raw_logits(
         self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
     ) -> torch.Tensor:
+        """The `[batch, 2]` logits before calibration."""
+
         def run_head(pairs: list[tuple[torch.Tensor, torch.Tensor]]) -> torch.Tensor:
             h_a, h_b = zip(*pairs, strict=True)
             return self.head(*pad_with_mask(h_a), *pad_with_mask(h_b))
@@ -125,7 +127,10 @@ class ErammForSequencePairClassification(SimilarityModel):
         return torch.stack(map_in_batches(run_head, pairs, self._budget(budget), lambda pair: max(map(len, pair))))
 
     def _calibrate(self, logits: torch.Tensor) -> torch.Tensor:
-        return logits * self.config.calibration_scale + logits.new_tensor([0, self.config.calibration_bias])
+        margins = logits[:, 1:] - logits[:, :1]
+        bends = sum(change * (margins - start).relu() for start, change in self.config.calibration_bends)
+        shifts = self.config.calibration_bias + bends
+        return logits * self.config.calibration_scale + logits.new_tensor([0, 1]) * shifts
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:

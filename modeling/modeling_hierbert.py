@@ -116,7 +116,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
     ) -> torch.Tensor:
         """The cosine of each pair, clipped to [0, 1]."""
-        return _cosines(firsts, seconds).clamp(0, 1)
+        return cosines(firsts, seconds).clamp(0, 1)
 
     @can_return_tuple
     def forward(
@@ -137,7 +137,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             return HierBertOutput(embeddings=torch.stack(first_vectors))
         loss = None
         if labels is not None:
-            loss = contrastive_loss(_cosines(first_vectors, second_vectors), labels, self.config.contrastive_margin)
+            loss = contrastive_loss(cosines(first_vectors, second_vectors), labels, self.config.contrastive_margin)
         return HierBertOutput(
             loss=loss,
             logits=self.match(first_vectors, second_vectors)[:, None],
@@ -165,5 +165,6 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             initialization.zeros_(module.position_scale)
 
 
-def _cosines(firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor]) -> torch.Tensor:
+def cosines(firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor]) -> torch.Tensor:
+    """The `[batch]` cosines of pairs of unit vectors, unclipped."""
     return (torch.stack(list(firsts)) * torch.stack(list(seconds))).sum(-1)

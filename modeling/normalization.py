@@ -34,6 +34,6 @@ class Normalizer:
         return [bisect_right(ends, offset) for offset in offsets]
 
 
-def same_text(normalized: str, other: str) -> bool:
-    """Whether two normalised texts differ at most in the amount of white space and in how accents are composed."""
-    return unicodedata.normalize("NFC", normalized).split() == unicodedata.normalize("NFC", other).split()
+def comparable(normalized: str) -> str:
+    """Equal for normalised texts that differ only in the amount of white space or in how accents are composed."""
+    return " ".join(unicodedata.normalize("NFC", normalized).split())

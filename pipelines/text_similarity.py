@@ -11,7 +11,7 @@ from transformers import Pipeline
 from ..configuration.configuration_base import LABELS, not_a_checkpoint
 from ..configuration.staged_save import save_staged
 from ..modeling.batching import BatchBudget
-from ..modeling.normalization import same_text
+from ..modeling.normalization import comparable
 from ..modeling.tokenization_zhsim import is_column
 from .pair_inputs import NOT_GIVEN, as_pair, as_rows
 from .streaming import EncodingCache, Row, windows
@@ -65,13 +65,16 @@ class TextSimilarityPipeline(Pipeline):
         self.model.check_can_score()
         options = self._merge(options)
         rows, is_single = as_rows(inputs, text_pair)
-        pairs: Iterable[Row] = (
-            self.tokenizer.read(as_pair(value, row), row, options["truncation"]) for row, value in enumerate(rows)
-        )
+        pairs = self.read(rows, **options)
         if not isinstance(rows, list | tuple):
             return self._stream(pairs, options)
         results = list(self._stream(list(pairs), options))  # a bad row fails before any work is done
         return results[0] if is_single else results
+
+    def read(self, pairs: Iterable, **options: Any) -> Iterator[Row]:
+        """Each pair's normalised texts, lazily, with the errors that scoring it would raise."""
+        truncation = self._merge(options)["truncation"]
+        return (self.tokenizer.read(as_pair(value, row), row, truncation) for row, value in enumerate(pairs))
 
     def embed(self, texts: str | Iterable[str], **options: Any) -> torch.Tensor:
         """HierBert's unit vectors, on the CPU: `[size]` for one text and `[texts, size]` for several."""
@@ -81,7 +84,7 @@ class TextSimilarityPipeline(Pipeline):
             return self.embed([texts], **options)[0]  # type: ignore[list-item]
         options, cache = self._merge(options), EncodingCache()
         rows = (self.tokenizer.read([text], row, options["truncation"]) for row, text in enumerate(texts))
-        vectors = [torch.empty(0, self.model.sentence_pooler.size)]
+        vectors = [torch.empty(0, self.model.config.projection_dim)]
         for window in windows(rows, self._budget(options).tokens):
             vectors.append(torch.stack(self._encode([text for (text,) in window], cache, options)).cpu())
         return torch.cat(vectors)
@@ -97,7 +100,7 @@ class TextSimilarityPipeline(Pipeline):
 
     def preprocess(self, input_: list[Row], **_: Any) -> dict[str, Any]:
         """From a window of normalised pairs to the texts that the model must read. Equal texts need no model."""
-        is_equal = [same_text(*pair) for pair in input_]
+        is_equal = [comparable(first) == comparable(second) for first, second in input_]
         texts = [text for pair, equal in zip(input_, is_equal, strict=True) if not equal for text in pair]
         thresholds = [self.model.config.threshold_for(max(len(text.strip()) for text in pair)) for pair in input_]
         return {"is_equal": is_equal, "thresholds": thresholds, "texts": texts}

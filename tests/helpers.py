@@ -1,10 +1,16 @@
+import csv
 import os
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 import torch
+from typer.testing import CliRunner
+
+from zhsim.cli import app
 
 ROOT = Path(__file__).parent.parent
 BLOCK_ZHSIM = "import sys; sys.modules.update(zhsim=None, opencc=None)\n"
@@ -60,3 +66,32 @@ def record_backbone_batches(model):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+
+
+def zhsim_command(*arguments, **options):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
+
+
+def kill_zhsim_when(is_time, *arguments):
+    """Runs the command in a process of its own, and kills it mid-way."""
+    command = [sys.executable, "-m", "zhsim", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while not is_time():
+            assert process.poll() is None, "the command ended before it could be killed"
+            time.sleep(0.01)
+        process.kill()
+
+
+def write_csv(path, rows, encoding="utf-8", **dialect):
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, **dialect).writerows(rows)
+    return path
+
+
+def render(page, profile):
+    """The page's DOM, as headless Chromium has it after loading."""
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on PATH")
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    flags += ["--disable-component-update", "--disable-sync", *["--no-sandbox"] * (os.geteuid() == 0)]
+    return run(browser, *flags, f"--user-data-dir={profile / 'browser'}", "--dump-dom", page.as_uri()).stdout

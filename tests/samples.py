@@ -43,3 +43,14 @@ def random_pairs(count, seed=0, longest=40):
         return "".join(generator.choices([*HAN, "。"], k=generator.randint(2, longest)))
 
     return [(text(), text()) for _ in range(count)]
+
+
+def learnable_pairs(count, seed=0):
+    """Rows of two texts and a label. A similar pair shares most of its characters."""
+    generator = random.Random(seed)
+    rows = []
+    for row in range(count):
+        length = generator.randint(4, 7)
+        text, other = (generator.choices(HAN[:30], k=length) for _ in range(2))
+        rows.append(("".join(text), "".join([*text[1:], other[0]] if row % 2 else other), row % 2))
+    return rows

@@ -4,16 +4,10 @@ import sys
 import zipfile
 
 import pytest
-from typer.testing import CliRunner
 
 import zhsim
-from helpers import run, run_python
+from helpers import run, run_python, zhsim_command
 from samples import FOOTBALL, PAIRS
-from zhsim.cli import app
-
-
-def zhsim_command(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_help_does_not_import_torch():

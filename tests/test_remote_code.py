@@ -76,10 +76,12 @@ pipeline("text-similarity", model="user/model", trust_remote_code=True).push_to_
     checkpoint = make_checkpoint("eramm")
     expected = pytest.approx(scores(zhsim.load(checkpoint)(PAIRS)), abs=1e-6)
     with stand_in_hub() as hub:
-        run_python("import sys, zhsim" + push, checkpoint, tmp_path / "saved", HF_HOME=tmp_path / "first", **hub)
+        run_python(
+            "import sys, zhsim" + push, checkpoint, tmp_path / "saved", HF_HOME=tmp_path / "first", **hub.environment
+        )
         again = 'AutoModel.from_pretrained("user/model", trust_remote_code=True).push_to_hub("user/again")'
         repos = ["user/model", "user/saved", "user/pipeline", "user/again"]
-        done = run_without_zhsim(PREAMBLE + again + SCORE, *repos, home=tmp_path / "second", **hub)
+        done = run_without_zhsim(PREAMBLE + again + SCORE, *repos, home=tmp_path / "second", **hub.environment)
     assert last_line(done) == [expected] * len(repos)
 
 

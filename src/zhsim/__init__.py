@@ -9,15 +9,22 @@ from typing import TYPE_CHECKING, Any
 from wrapt import register_post_import_hook
 
 if TYPE_CHECKING:
+    from .calibration import calibrate as calibrate
     from .configuration.configuration_eramm import ErammConfig as ErammConfig
     from .configuration.configuration_hierbert import HierBertConfig as HierBertConfig
     from .convert import from_backbone as from_backbone
     from .convert import from_state_dict as from_state_dict
+    from .evaluation import evaluate as evaluate
     from .loading import load as load
     from .modeling.modeling_eramm import ErammForSequencePairClassification as ErammForSequencePairClassification
     from .modeling.modeling_hierbert import HierBertForLongTextSimilarity as HierBertForLongTextSimilarity
     from .modeling.tokenization_zhsim import ZhsimTokenizer as ZhsimTokenizer
     from .pipelines.text_similarity import TextSimilarityPipeline as TextSimilarityPipeline
+    from .publishing import push as push
+    from .scoring import score as score
+    from .tables.reader import read_pairs as read_pairs
+    from .tables.reader import read_texts as read_texts
+    from .training.run import train as train
 
 # Names load on first use, and registration waits for transformers, so that `zhsim --help` does not import torch.
 _MODULE_OF = {
@@ -27,9 +34,16 @@ _MODULE_OF = {
     "HierBertForLongTextSimilarity": "modeling.modeling_hierbert",
     "TextSimilarityPipeline": "pipelines.text_similarity",
     "ZhsimTokenizer": "modeling.tokenization_zhsim",
+    "calibrate": "calibration",
+    "evaluate": "evaluation",
     "from_backbone": "convert",
     "from_state_dict": "convert",
     "load": "loading",
+    "push": "publishing",
+    "read_pairs": "tables.reader",
+    "read_texts": "tables.reader",
+    "score": "scoring",
+    "train": "training.run",
 }
 __all__ = list(_MODULE_OF)
 

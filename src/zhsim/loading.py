@@ -12,6 +12,7 @@ from .default_model import default_checkpoint
 from .pipelines.text_similarity import TextSimilarityPipeline
 
 _HUB_ARGUMENTS = ("revision", "token", "local_files_only")
+ModelSource = str | os.PathLike | TextSimilarityPipeline | None
 
 
 def load(model: str | os.PathLike | None = None, **kwargs: Any) -> TextSimilarityPipeline:
@@ -29,3 +30,7 @@ def load(model: str | os.PathLike | None = None, **kwargs: Any) -> TextSimilarit
         return pipeline(TASK, model=name, trust_remote_code=False, **kwargs)  # type: ignore[call-overload]
     except SafetensorError as error:
         raise OSError(f"{name}: the weights are damaged or incomplete ({error}).") from error
+
+
+def as_pipeline(model: ModelSource) -> TextSimilarityPipeline:
+    return load(model) if model is None or isinstance(model, str | os.PathLike) else model

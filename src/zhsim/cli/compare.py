@@ -20,7 +20,7 @@ def compare(
 ) -> None:
     """Score two texts from 0 to 1, and say whether they are similar."""
     with reporting_errors():
-        from ..text_files import read_text
+        from ..tables.text_files import read_text
 
         texts = [read_text(Path(value)) if files else value for value in (a, b)]
         hide_loading_bars()

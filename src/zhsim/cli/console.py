@@ -1,5 +1,6 @@
 """What the commands show on standard error."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,18 +11,26 @@ from safetensors import SafetensorError
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
+    """Show the library's messages, and end on an error of the user's with its message alone."""
+    logger, handler = logging.getLogger("zhsim"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
     try:
         yield
+    except BrokenPipeError:
+        raise  # as after `| head`, which Typer ends quietly
     except (ValueError, OSError, SafetensorError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from error
+    finally:
+        logger.removeHandler(handler)
 
 
 def hide_loading_bars() -> None:
     """Loading takes a second and needs no bar. A download keeps its own, on a terminal."""
     from huggingface_hub.utils import enable_progress_bars
-    from transformers.utils import logging
+    from transformers.utils.logging import disable_progress_bar
 
-    logging.disable_progress_bar()
+    disable_progress_bar()
     if sys.stderr.isatty():
         enable_progress_bars()

@@ -24,6 +24,6 @@ def init(
         from_backbone(architecture, output, backbone=backbone, layers=layers, preset=preset)
     typer.echo(output)
     if architecture == "eramm":
-        typer.echo("ERAMM scores once it is trained on labelled pairs: see examples/finetune.py.", err=True)
+        typer.echo("ERAMM scores once it is trained on labelled pairs: see `zhsim train --help`.", err=True)
     elif backbone or layers or preset:
-        typer.echo("Before relying on its labels, fit its threshold: pipe.fit_threshold(pairs, labels).", err=True)
+        typer.echo("Before relying on its labels, fit its threshold with `zhsim calibrate`.", err=True)

@@ -13,3 +13,12 @@ Backbone = Annotated[
 ]
 Layers = Annotated[int | None, typer.Option(help="Keep only the backbone's first layers.", min=1)]
 Preset = Annotated[str | None, typer.Option(help="'paper' for the paper's backbone and settings.")]
+Pairs = Annotated[
+    str,
+    typer.Argument(
+        metavar="PAIRS", help="A CSV, TSV, xlsx, JSON or Parquet file, a Hub data set, or - for standard input."
+    ),
+]
+Precision = Annotated[
+    float | None, typer.Option(help="Choose the threshold for this precision, such as 0.95, and not for accuracy.")
+]

@@ -1,0 +1,131 @@
+"""Writes and updates `README.md`. An update touches only the results, so that the owner's edits stay."""
+
+import hashlib
+import logging
+import os
+import re
+import shutil
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from jinja2 import Environment, StrictUndefined
+from transformers.utils import cached_file
+
+from ..configuration.staged_save import save_staged
+from .results import as_eval_results
+
+logger = logging.getLogger(__name__)
+
+_CARD = "README.md"
+_RESULTS = re.compile(r"<!-- zhsim results for (\w+) -->.*?<!-- end of zhsim results -->", re.DOTALL)
+_LOCAL_MODEL = 'model="."'
+
+
+def write_card(folder: Path, config: Any, base_model: str | None, training: dict[str, Any] | None = None) -> None:
+    """Write a new card. `base_model` is a Hub repository, or None. `training` has the facts of a `zhsim train` run."""
+    _save(_new_card(config, base_model, training), folder)
+
+
+def record_results(
+    folder: Path, config: Any, data_name: str, figures: dict[str, Any], was_fitted: bool = False
+) -> None:
+    """Add figures to a card. Those measured with other weights or another calibration are removed."""
+    card, digest = _open_card(folder, config), _digest(folder)
+    new = as_eval_results(data_name, figures, was_fitted)
+    kept = [
+        result
+        for result in (card.data.eval_results or [] if _results_digest(card) in (None, digest) else [])
+        if not any((result.dataset_name, result.dataset_split) == (n.dataset_name, n.dataset_split) for n in new)
+    ]
+    _set_results(card, config, kept + new, digest)
+    _save(card, folder)
+
+
+def write_hub_card(source: Path, folder: Path, config: Any, repo: str) -> None:
+    """Write into `folder` the card of the checkpoint in `source`, as it should read in the Hub repository `repo`."""
+    card = _open_card(source, config)
+    if (recorded := _results_digest(card)) is not None:
+        is_current = recorded == _digest(source)
+        if not is_current:
+            logger.warning("The model has changed since the card's figures were measured, so they are left out.")
+        _set_results(card, config, card.data.eval_results or [] if is_current else [], _digest(folder))
+    if card.data.eval_results:
+        card.data.model_name = repo.rpartition("/")[2]
+    card.text = card.text.replace(_LOCAL_MODEL, f'model="{repo}"')
+    _save(card, folder)
+
+
+def copy_card(model: str, folder: Path) -> None:
+    """Copy the card of a checkpoint folder or Hub repository, if it has one."""
+    if card := cached_file(model, _CARD, _raise_exceptions_for_missing_entries=False):
+        shutil.copyfile(card, folder / _CARD)
+
+
+def hub_name(model: str | os.PathLike) -> str | None:
+    """The Hub repository that a model is, or that its card says it comes from. A card never names a local path."""
+    if not Path(model).exists():
+        return os.fspath(model)
+    card = Path(model, _CARD)
+    base_model = ModelCard.load(card, ignore_metadata_errors=True).data.get("base_model") if card.is_file() else None
+    return base_model if isinstance(base_model, str) and not Path(base_model).exists() else None
+
+
+def _new_card(config: Any, base_model: str | None, training: dict[str, Any] | None = None) -> ModelCard:
+    data = ModelCardData(
+        language="zh",
+        library_name="transformers",
+        pipeline_tag="sentence-similarity",
+        base_model=base_model,
+        tags=["zhsim", "text-similarity", config.model_type],
+    )
+    text = _render("template.md", config=config, base_model=base_model, training=training, local_model=_LOCAL_MODEL)
+    return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{text}\n")
+
+
+def _open_card(folder: Path, config: Any) -> Any:
+    if not (folder / _CARD).exists():
+        return _new_card(config, base_model=None)
+    return ModelCard((folder / _CARD).read_text(encoding="utf-8-sig"))
+
+
+def _set_results(card: Any, config: Any, results: list[EvalResult], digest: str) -> None:
+    card.data.eval_results = results or None
+    card.data.model_name = card.data.model_name or config.model_type
+    sets: dict[tuple, list[EvalResult]] = {}
+    for result in results:
+        sets.setdefault((result.dataset_name, result.dataset_split), []).append(result)
+    section = _render("results.md", config=config, sets=sets, digest=digest)
+    card.text, replaced = _RESULTS.subn(lambda _: section, card.text, count=1)
+    if not replaced:
+        card.text = f"{card.text.rstrip()}\n\n{section}\n"
+
+
+def _results_digest(card: Any) -> str | None:
+    return found[1] if (found := _RESULTS.search(card.text)) else None
+
+
+def _digest(folder: Path) -> str:
+    """Of the files that the figures depend on."""
+    digest = hashlib.sha256()
+    for path in [folder / "config.json", *sorted(folder.glob("model*.safetensors"))]:
+        with path.open("rb") as file:
+            while block := file.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()[:16]
+
+
+def _render(template: str, **values: Any) -> str:
+    environment = Environment(undefined=StrictUndefined)
+    environment.filters["plain"] = _as_plain_text
+    return environment.from_string((files(__package__) / template).read_text(encoding="utf-8")).render(values)
+
+
+def _as_plain_text(text: str) -> str:
+    """A user's file name, with nothing in it that Markdown or HTML would act on."""
+    return re.sub(r"[\\`*_\[\]<>|&!~$#\"]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _save(card: Any, folder: Path) -> None:
+    save_staged(card, folder, lambda staging: card.save(Path(staging, _CARD)))

@@ -1,0 +1,1 @@
+"""Measures a model's scores against labels, and fits the scores to them."""

@@ -1,0 +1,1 @@
+"""Reads tables of texts as people save them, and writes them so that a spreadsheet shows them unchanged."""

@@ -1,0 +1,92 @@
+"""Reads JSON, JSON Lines and Python's own records."""
+
+import json
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from .grid import Grid, Row
+from .text_files import TextFile
+
+
+def read_json(file: TextFile) -> Grid:
+    """By content, not by suffix: many a .json file holds JSON Lines."""
+    lines = (line for line in file if line.strip())
+    if (first := next(lines, None)) is None:
+        return read_records([], file.name)
+    if next(lines, None) is not None and _is_json(first):
+        return _grid(file.name, lambda: _json_lines(file))
+    return read_records(_find_records(_parse("".join(file), file.name), file.name), file.name)
+
+
+def read_records(records: Iterable, name: str) -> Grid:
+    """A grid of mappings, or of sequences."""
+    held = list(records)
+    return _grid(name, lambda: enumerate(held, 1))
+
+
+def _json_lines(file: TextFile) -> Iterator[tuple[int, Any]]:
+    return ((row, _parse(line, file.name, row)) for row, line in enumerate(file, 1) if line.strip())
+
+
+def _grid(name: str, numbered: Callable[[], Iterator[tuple[int, Any]]]) -> Grid:
+    keys: dict[Any, None] = {}
+    kind = None
+    for number, record in numbered():
+        kind = kind or (Mapping if isinstance(record, Mapping) else list | tuple | str)
+        if not isinstance(record, kind):
+            raise ValueError(
+                f"{name}, row {number}: expected a record like the others, but it is {reprlib.repr(record)}."
+            )
+        if kind is Mapping:
+            keys |= dict.fromkeys(record)
+
+    def rows() -> Iterator[Row]:
+        for number, record in numbered():
+            yield number, list(map(record.get, keys)) if keys else [record] if isinstance(record, str) else record
+
+    return Grid(name, rows, list(map(str, keys)) or None)
+
+
+def _find_records(document: Any, name: str) -> list:
+    """The rows of a list, of an object with one list of records in it, or of an object of columns."""
+    if isinstance(document, list):
+        return document
+    if not isinstance(document, dict):
+        raise ValueError(f"{name} holds {reprlib.repr(document)}, not a list of records.")
+    values = list(document.values())
+    tables = [key for key, value in document.items() if isinstance(value, list) and _has_records(value)]
+    if len(tables) > 1:
+        raise ValueError(f"{name} holds several lists of records ({', '.join(tables)}). Save each in its own file.")
+    if tables:
+        return [document["columns"], *document["data"]] if {"columns", "data"} <= set(document) else document[tables[0]]
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
+    if values and all(isinstance(value, dict) for value in values):
+        if not all(map(str.isdigit, values[0])):
+            return values
+        rows = dict.fromkeys(row for column in values for row in column)  # as pandas writes by default
+        return [{key: column.get(row) for key, column in document.items()} for row in rows]
+    return [document]
+
+
+def _has_records(values: list) -> bool:
+    return bool(values) and isinstance(values[0], dict | list)
+
+
+def _is_json(line: str) -> bool:
+    try:
+        json.loads(line, strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _parse(text: str, name: str, row: int | None = None) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}" if row is None else f"row {row}"
+        raise ValueError(f"{name}, {place}: not valid JSON ({error.msg}, at character {error.colno}).") from error
+    except RecursionError as error:
+        raise ValueError(f"{name}: the JSON is nested too deeply.") from error

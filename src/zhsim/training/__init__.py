@@ -1,0 +1,1 @@
+"""`zhsim train`, on the transformers Trainer."""

@@ -1,0 +1,84 @@
+"""Orders the examples into steps, so that a step is the same however it is split over processes and accumulation."""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from torch.utils.data import Dataset, Sampler
+
+from .examples import Example
+
+_STEPS_SORTED_TOGETHER = 50
+_STRATEGIES = ("group_by_length", "random", "sequential")
+
+Slot = tuple[int, float]  # an example's index and its weight in the step. A weight of 0 fills a gap.
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Trainer takes the mean over a step's batches. With `weight`, that is the mean over its pairs."""
+
+    examples: list[Example]
+    weight: float
+
+
+class Slots(Dataset):
+    def __init__(self, examples: list[Example]) -> None:
+        self.examples = examples
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __getitem__(self, slot: Slot) -> tuple[Example, float]:
+        return self.examples[slot[0]], slot[1]
+
+
+def collate(rows: list[tuple[Example, float]]) -> dict[str, Batch]:
+    # A batch of gaps alone still runs, at a weight of 0, because the other processes wait for its gradients.
+    examples = [example for example, weight in rows if weight] or [rows[0][0]]
+    return {"batch": Batch(examples, sum(weight for _, weight in rows))}
+
+
+@dataclass
+class StepSampler(Sampler):
+    """Yields whole steps of `parts` batches. The seed and the epoch alone set the order, so a resume repeats it."""
+
+    examples: list[Example]
+    batch_size: int
+    parts: int
+    strategy: str
+    drop_last: bool
+    seed: int
+    epoch: Callable[[], int]
+
+    def __post_init__(self) -> None:
+        if self.strategy not in _STRATEGIES:
+            raise ValueError(f"train_sampling_strategy must be one of {', '.join(_STRATEGIES)}.")
+        self._step_size = self.batch_size * self.parts
+
+    def __len__(self) -> int:
+        steps, rest = divmod(len(self.examples), self._step_size)
+        return (steps + (rest > 0 and not self.drop_last)) * self._step_size
+
+    def __iter__(self) -> Iterator[Slot]:
+        for step in self._steps(random.Random(f"{self.seed} {self.epoch()}")):
+            for part in range(self.parts):
+                slots = [(index, self.parts / len(step)) for index in step[part :: self.parts]]
+                yield from slots + [(step[0], 0.0)] * (self.batch_size - len(slots))
+
+    def _steps(self, generator: random.Random) -> list[list[int]]:
+        order = list(range(len(self.examples)))
+        if self.strategy != "sequential":
+            generator.shuffle(order)
+        order = order[: len(self)]
+        if self.strategy != "group_by_length":
+            return _chunks(order, self._step_size)
+        groups = _chunks(order, self._step_size * _STEPS_SORTED_TOGETHER)
+        by_length = [index for group in groups for index in sorted(group, key=lambda i: self.examples[i].tokens)]
+        steps = _chunks(by_length, self._step_size)
+        generator.shuffle(steps)
+        return steps
+
+
+def _chunks(items: list[int], size: int) -> list[list[int]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,0 +1,51 @@
+"""The model that a run starts from, and which of its weights train."""
+
+import os
+from typing import Any
+
+import torch
+
+from ..convert.architectures import ARCHITECTURES
+from ..convert.checkpoint import build
+from ..loading import load
+from ..model_cards import hub_name
+from ..quality.fitting import Calibration
+from .recipe import Recipe
+
+
+def open_model(
+    name: str | os.PathLike, backbone: str | os.PathLike | None, layers: int | None, preset: str | None, seed: int
+) -> tuple[Any, Any, str | None]:
+    """An uncalibrated fp32 model for an architecture or a checkpoint, its tokenizer, and its base on the Hub."""
+    if name in ARCHITECTURES:
+        model, tokenizer, source = build(str(name), backbone, layers, preset, seed, {})
+    elif (backbone, layers, preset) != (None, None, None):
+        raise ValueError(
+            f"--backbone, --layers and --preset make a new {' or '.join(ARCHITECTURES)}, and {name} is neither."
+        )
+    else:
+        pipe, source = load(name, device="cpu", dtype=torch.float32), os.fspath(name)
+        model, tokenizer = pipe.model, pipe.tokenizer
+    Calibration().store(model.config)
+    if hasattr(model.config, "head_trained"):
+        model.config.head_trained = True
+    return model.float(), tokenizer, hub_name(source)
+
+
+def choose_weights(model: Any, recipe: Recipe) -> None:
+    if recipe.stage is not None:
+        model.set_training_stage(recipe.stage)
+    model.get_input_embeddings().requires_grad_(False)  # most of the optimizer's time, for little gain
+    if recipe.lora:
+        try:
+            from peft import LoraConfig, get_peft_model
+        except ImportError as error:
+            raise ValueError("LoRA needs the peft package. Install zhsim with its `lora` extra.") from error
+        adapters = LoraConfig(r=recipe.lora, lora_alpha=2 * recipe.lora, target_modules="all-linear")
+        model.backbone = get_peft_model(model.backbone, adapters)
+
+
+def merge_adapters(model: Any, recipe: Recipe) -> None:
+    """Leave an ordinary checkpoint, which loads without peft."""
+    if recipe.lora:
+        model.backbone = model.backbone.merge_and_unload()

@@ -1,0 +1,126 @@
+"""The Trainer, with two learning rates, whole steps, the pipeline's scores for dev pairs, and saves by the clock."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from accelerate.utils import gather_object
+from tqdm.auto import tqdm
+from transformers import Trainer, TrainerCallback, TrainingArguments
+
+from ..quality.judged import Judged, gives_probabilities
+from ..quality.metrics import measure
+from .batches import Slots, StepSampler, collate
+from .examples import Example
+from .objective import Objective
+from .workspace import mark_complete
+
+Item = TypeVar("Item")
+
+_SAVE_SECONDS = 120
+_DEV_TOKENS_AT_ONCE = 32768
+
+
+class PairTrainer(Trainer):
+    """Trains an `Objective`, and ends with the weights that ranked the dev pairs best."""
+
+    model: Objective
+
+    def __init__(self, objective: Objective, arguments: TrainingArguments, train: list[Example], dev: list[Example]):
+        slots: Any = Slots(train)
+        super().__init__(objective, arguments, collate, slots, eval_dataset=Slots(dev), callbacks=[_Schedule()])
+        self._train, self._dev = train, dev
+        self._judged: dict[int, Judged] = {}
+
+    def train_and_judge(self, checkpoint: str | None) -> Judged:
+        """Train, and give the best weights' scores of the dev pairs."""
+        self.train(resume_from_checkpoint=checkpoint)
+        best_step = self.state.global_step
+        if self.state.best_model_checkpoint is not None and self.state.best_global_step not in (None, best_step):
+            best_step = self.state.best_global_step
+            self._load_best_model()
+        return self._judged.get(best_step) or self._judge_dev()
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+        judged = self._judged[self.state.global_step] = self._judge_dev()
+        figures = measure(judged, resamples=0)
+        # Accuracy would depend on a threshold that is yet to be fitted.
+        metrics = {f"eval_{name}": figures[name] for name in ("auc", "spearman") if name in figures}
+        self.log(metrics)
+        metrics["eval_ranking"] = next(iter(metrics.values()), 0.0) + 1e-12 * self.state.global_step  # ties go on
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def map_across_processes(self, function: Callable[[Item], Any], chunks: Sequence[Item], title: str) -> list:
+        """Share `chunks` out, run `function` without gradients or dropout, and give every process all results."""
+        self.model.eval()
+        mine = range(self.args.process_index, len(chunks), self.args.world_size)
+        bar = tqdm(mine, title, leave=False, mininterval=1, delay=1, disable=self.args.process_index > 0)
+        with torch.no_grad():
+            results = dict(gather_object([(index, function(chunks[index])) for index in bar]))
+        return [results[index] for index in range(len(chunks))]
+
+    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+        if self.optimizer is None:
+            decayed = set(self.get_decay_parameter_names(self.model))
+            groups: dict[tuple[float, float], list] = {}
+            for name, weight in self.model.named_parameters():
+                if weight.requires_grad:
+                    is_pretrained = name.startswith(("model.backbone.", "model.sentence_pooler."))
+                    rate = self.args.learning_rate if is_pretrained else self.model.recipe.head_learning_rate
+                    groups.setdefault((rate, self.args.weight_decay * (name in decayed)), []).append(weight)
+            optimizer_class, options = self.get_optimizer_cls_and_kwargs(self.args, self.model)  # type: ignore[arg-type]
+            parameters = [
+                {"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()
+            ]
+            self.optimizer_cls_and_kwargs = (optimizer_class, {"params": parameters} | options)
+        return super().create_optimizer(model)
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> StepSampler:
+        return StepSampler(
+            self._train,
+            batch_size=self._train_batch_size,
+            parts=self.args.gradient_accumulation_steps * self.args.world_size,
+            strategy=self.args.train_sampling_strategy,
+            drop_last=self.args.dataloader_drop_last,
+            seed=self.args.seed if self.args.data_seed is None else self.args.data_seed,
+            epoch=lambda: int(self.state.epoch or 0),
+        )
+
+    def _judge_dev(self) -> Judged:
+        size = max(1, _DEV_TOKENS_AT_ONCE * len(self._dev) // sum(example.tokens for example in self._dev))
+        chunks = [self._dev[start : start + size] for start in range(0, len(self._dev), size)]
+        scores = np.concatenate(self.map_across_processes(self.model.scores, chunks, "Dev pairs"))
+        if not np.isfinite(scores).all():
+            raise ValueError("Training diverged: the scores are not finite. Start again with a lower --learning-rate.")
+        labels = np.array([example.label for example in self._dev], dtype=float)
+        return Judged(labels, scores, scores >= 0.5, gives_probabilities(self.model.config))
+
+
+class _Schedule(TrainerCallback):
+    """Saves with each evaluation, and between them by the clock."""
+
+    def on_train_begin(self, *_: Any, **__: Any) -> None:
+        self._saved_at = time.monotonic()
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        # With the step and not after it: a run resumed from this step's save would miss the evaluation.
+        if args.eval_strategy == "epoch" and (state.epoch == int(state.epoch) or control.should_training_stop):
+            control.should_evaluate = args.eval_delay <= state.epoch
+        is_due = time.monotonic() - self._saved_at > _SAVE_SECONDS
+        if args.world_size > 1:
+            is_due = gather_object([is_due])[0]  # all must save together
+        if args.save_strategy != "no" and (is_due or control.should_evaluate):
+            control.should_save = True
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        control.should_evaluate = control.should_save = False
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if args.world_size > 1:
+            torch.distributed.barrier()
+        if args.should_save:
+            mark_complete(args.output_dir, state.global_step)
+        self._saved_at = time.monotonic()
