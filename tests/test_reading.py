@@ -186,6 +186,11 @@ def test_texts_that_are_numbers(tmp_path):
     assert rows_of(write_workbook(tmp_path / "a.xlsx", [HEADER, (10086, 1.5, True)])) == [("10086", "1.5", 1)]
 
 
+def test_a_text_that_is_also_a_column_name_is_data():
+    for rows in ([("标签", "商标"), ("问题", "疑问")], [("标签", "问题", 1), ("运费", "答案", 0)]):
+        assert rows_of(rows) == rows
+
+
 def test_flags(tmp_path):
     file = write_csv(
         tmp_path / "a.csv", [("备注", "乙", "甲", "级"), ("好", "邮费", "运费", 3), ("", "退款", "退货", 0)], "gb18030"
@@ -196,7 +201,7 @@ def test_flags(tmp_path):
     assert rows_of(write(tmp_path / "b.csv", "運費/郵費\n", "big5"), encoding="big5", delimiter="/") == [
         ("運費", "郵費")
     ]
-    assert rows_of(write_workbook(tmp_path / "a.xlsx", [("说明",)], ROWS), sheet="表1") == ROWS
+    assert rows_of(write_workbook(tmp_path / "a.xlsx", [PAIRS[0]], ROWS), sheet="表1") == ROWS
 
 
 TOP = "sentence1,sentence2,label\n退货,退款,0\n"
@@ -224,6 +229,8 @@ TOP = "sentence1,sentence2,label\n退货,退款,0\n"
         ("退货\n退款\n", "too few columns"),
         ("1,退货,1\n2,退款,0\n3,运费,1\n", "too few columns"),
         ("sentence1,备注,label\n退货,好,1\n", "'sentence1' has no partner"),
+        ("sentence2,label\n退货,1\n", "'sentence2' has no partner"),
+        ("退货,退款,售后\n答案,结果,其他\n运费,邮费,物流\n", "row 1: this looks like data"),
         ("text1,text2,q1,q2\n退货,退款,运费,邮费\n", "several places"),
         ("text1,text2,label,标签\n退货,退款,1,0\n", "several columns .* --label-column"),
         ("退货,退款;运费\n", "--delimiter"),
@@ -251,6 +258,7 @@ def test_a_workbooks_rows_are_numbered_as_excel_shows_them(tmp_path):
         read_pairs(
             write_workbook(tmp_path / "a.xlsx", [(), (), (None, *HEADER), (None, *ROWS[0]), (None, "退货", None, 1)])
         )
+    assert rows_of(write_workbook(tmp_path / "a.xlsx", [("说明",)], ROWS)) == ROWS
     with pytest.raises(ValueError, match=r"several sheets \(表0, 表1\)"):
         read_pairs(write_workbook(tmp_path / "a.xlsx", ROWS, ROWS))
 

@@ -10,7 +10,7 @@ from .labels import parse_label
 _BATCH_ROWS = 1024
 
 
-def read_workbook(path: Path, name: str, sheet_name: str | None) -> Grid:
+def read_workbook(path: Path, name: str, sheet_name: str | None, sides: int) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -22,7 +22,8 @@ def read_workbook(path: Path, name: str, sheet_name: str | None) -> Grid:
             loaded = [
                 book.get_sheet_by_name(n, load_merged_cells=False) for n in ([sheet_name] if sheet_name else visible)
             ]
-            sheets = [sheet for sheet in loaded if sheet.height]
+            # A sheet of notes has one column, and so no pairs.
+            sheets = [s for s in loaded if s.width >= sides] or [s for s in loaded if s.height]
     except CalamineError as error:
         raise ValueError(f"{name} is not a workbook that can be read ({error}). Save it again as xlsx.") from error
     if len(sheets) > 1:

@@ -38,18 +38,17 @@ Columns = Sequence[Sequence[Any]]  # the first cells of each column, below any h
 
 
 def is_header(cells: Sequence[Any], reading: Reading, sides: int) -> bool:
-    """Whether a row holds the names of the text columns, or a label's name and no label."""
+    """Whether a row holds the names of the text columns, or other known names and no label."""
     keys = list(map(_key, cells))
     given = (reading.text_column, reading.pair_column, reading.label_column)
     if named := [_key(name) for name in given if name is not None and not str(name).isdigit()]:
         return any(name in keys for name in named)
     if any(first in keys and second in keys for first, second in _NAME_PAIRS):
         return True
-    if sides == 2 and sum(map(bool, keys)) <= 2:
-        return False
-    # A text in a row of data may happen to be a known name, but that row then has its label too.
-    is_known = any(key in _NOT_TEXTS or (sides == 1 and key in _TEXT_NAMES) for key in keys)
-    return is_known and all(parse_label(cell) is None for cell in cells)
+    # A text may happen to be a known name. Its row then has a label too, or nothing but the other text.
+    known = sum(key in _NOT_TEXTS or key in _TEXT_NAMES or key in _HALF_NAMES for key in keys)
+    is_bare_pair = sides == 2 and sum(map(bool, keys)) <= 2
+    return known > is_bare_pair and all(parse_label(cell) is None for cell in cells)
 
 
 def find_texts(names: list[str], columns: Columns, reading: Reading, sides: int) -> list[int]:

@@ -27,40 +27,40 @@ _HUB_DATASET = re.compile(r"(?P<repo>\w[\w.-]*/[\w.-]+)(:(?P<config>[^:]+)(?=:))
 
 
 @contextmanager
-def open_grids(source: Source, reading: Reading, single_texts: bool) -> Iterator[list[Grid]]:
-    """A source's grids. With `single_texts`, a text file has a text on each line, and a folder one in each file."""
+def open_grids(source: Source, reading: Reading, sides: int) -> Iterator[list[Grid]]:
+    """A source's grids. For one side, a text file has a text on each line, and a folder one in each file."""
     if not isinstance(source, str | os.PathLike):
         yield [_read_object(source)]
     elif source == "-" or (Path(source).exists() and not Path(source).is_file() and not Path(source).is_dir()):
         with _spooled(source) as path:
-            yield [_read_file(path, "standard input" if source == "-" else str(source), reading, single_texts)]
+            yield [_read_file(path, "standard input" if source == "-" else str(source), reading, sides)]
     elif (path := Path(source)).is_file():
-        yield [_read_file(path, str(source), reading, single_texts and _suffix(path) in _TEXT_SUFFIXES)]
+        yield [_read_file(path, str(source), reading, sides)]
     elif not path.is_dir():
         yield [read_dataset(_load_from_hub(str(source)), str(source))]
     elif (path / "dataset_info.json").exists() or (path / "dataset_dict.json").exists():
         from datasets import load_from_disk
 
         yield [_read_object(load_from_disk(str(path)), str(source))]
-    elif single_texts:
+    elif sides == 1:
         documents = [{"file": str(file.relative_to(path)), "text": read_text(file)} for file in _text_files(path)]
         yield [read_records(documents, str(source))]
     else:
-        yield [_read_file(file, str(file), reading, by_line=False) for file in _text_files(path)]
+        yield [_read_file(file, str(file), reading, sides) for file in _text_files(path)]
 
 
-def _read_file(path: Path, name: str, reading: Reading, by_line: bool) -> Grid:
+def _read_file(path: Path, name: str, reading: Reading, sides: int) -> Grid:
     with path.open("rb") as binary:
         signature = binary.read(4)
     if signature in _WORKBOOK_SIGNATURES:
-        return read_workbook(path, name, reading.sheet)
+        return read_workbook(path, name, reading.sheet, sides)
     if signature == b"PAR1":
         return read_parquet(path, name)
     file = TextFile(path, name, reading.encoding)
     opening = next((line for line in file if line.strip()), "")
     if _suffix(path) in _JSON_SUFFIXES or (_suffix(path) not in _TABLE_SUFFIXES and _JSON_OPENING.match(opening)):
         return read_json(file)
-    if by_line and reading.text_column is None:
+    if sides == 1 and _suffix(path) in ("", *_TEXT_SUFFIXES) and reading.text_column is None:
         return Grid(name, lambda: enumerate(([line.rstrip("\r\n")] for line in file), 1), ["text"])
     return read_delimited(file, reading)
 

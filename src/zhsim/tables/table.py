@@ -91,7 +91,7 @@ class Table:
             return given, dict(sample).get(given, [])
         for position, (number, cells) in enumerate(sample[: _MOST_TITLE_ROWS if self._sides == 2 else 3]):
             if is_header(cells, self._reading, self._sides):
-                self._skip(sample[:position], _filled_width(cells))
+                self._skip(sample[:position], sum(not is_blank(cell) for cell in cells))
                 return number, cells
         # With no header, only an empty row below it tells a title from a pair that lacks its second text.
         if (
@@ -106,8 +106,7 @@ class Table:
 
     def _skip(self, titles: list[Row], header_width: int) -> None:
         for number, cells in titles:
-            filled = [cell for cell in cells if not is_blank(cell)]
-            if len(filled) >= header_width and (header_width <= 2 or any(parse_label(c) is not None for c in filled)):
+            if sum(not is_blank(cell) for cell in cells) >= header_width:
                 raise ValueError(
                     f"{self.name}, row {number}: this looks like data, but a row below it looks like a header. "
                     "Give the header's number with --header-row, or 0 if there is none."
@@ -144,7 +143,7 @@ class Table:
 @contextmanager
 def open_tables(source: Source, reading: Reading, sides: int = 2) -> Iterator[list[Table]]:
     """The tables of a source: one, or one for each file of a folder."""
-    with open_grids(source, reading, single_texts=sides == 1) as grids:
+    with open_grids(source, reading, sides) as grids:
         yield [Table(grid, reading, sides) for grid in grids]
 
 
