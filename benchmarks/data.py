@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,25 @@ from zhsim import read_pairs
 @dataclass(frozen=True)
 class LabelledPairs:
     pairs: list[tuple[str, str]]
-    labels: list[int]
+    labels: list[float]
+
+    @property
+    def is_similar(self) -> list[bool]:
+        """Any grade above 0 counts."""
+        return [label > 0 for label in self.labels]
+
+    @property
+    def texts(self) -> list[str]:
+        return list(dict.fromkeys(text for pair in self.pairs for text in pair))
+
+    @property
+    def rows(self) -> list[tuple[str, str, float]]:
+        return [(*pair, label) for pair, label in zip(self.pairs, self.labels, strict=True)]
+
+    def where(self, keeps_text: Callable[[str], bool]) -> "LabelledPairs":
+        kept = set(filter(keeps_text, self.texts))
+        rows = [row for row in self.rows if kept.issuperset(row[:2])]
+        return LabelledPairs([row[:2] for row in rows], [row[2] for row in rows])
 
 
 def lcqmc(data: Path, split: str) -> LabelledPairs:
@@ -23,16 +42,20 @@ def bq(data: Path, split: str) -> LabelledPairs:
 
 
 def fudan(data: Path, split: str) -> LabelledPairs:
-    with gzip.open(data / "fudan" / f"documents_{split}.jsonl.gz", "rt", encoding="utf-8") as file:
-        texts = {document["id"]: document["text"] for document in map(json.loads, file)}
+    texts = {document["id"]: document["text"] for document in fudan_documents(data, split)}
     ids = _read(data / "fudan" / f"pairs_{split}.tsv")
     return LabelledPairs([(texts[first], texts[second]) for first, second in ids.pairs], ids.labels)
 
 
+def fudan_documents(data: Path, split: str) -> list[dict[str, str]]:
+    with gzip.open(data / "fudan" / f"documents_{split}.jsonl.gz", "rt", encoding="utf-8") as file:
+        return list(map(json.loads, file))
+
+
 def sohu(data: Path, split: str) -> LabelledPairs:
-    """The first half serves as dev and the second as test. Any grade above 0 counts as similar."""
+    """The first half serves as dev and the second as test."""
     whole, half = _read(data / "sohu" / "dc_test.jsonl"), slice(250) if split == "dev" else slice(250, None)
-    return LabelledPairs(whole.pairs[half], [int(label > 0) for label in whole.labels[half]])
+    return LabelledPairs(whole.pairs[half], whole.labels[half])
 
 
 def _read(path: Path) -> LabelledPairs:

@@ -1,48 +1,66 @@
-"""Quality of the default model. Chooses its two thresholds on dev pairs, and reports on test pairs.
+"""The default model beside sentence-transformers as shipped and TF-IDF. None of them is trained.
 
-python benchmarks/default_model.py DATA
+python benchmarks/default_model.py DATA STORE
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from scipy.stats import spearmanr
+from sentence_transformers import SentenceTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 import zhsim
-from data import bq, fudan, lcqmc, sohu
+from data import LabelledPairs, bq, fudan, lcqmc, sohu
+from figures import accuracy_and_auc, dot_products, pipeline_scores
+from sentence_store import stored_sentences
+from zhsim.convert.architectures import find_recipe
 
-GROUPS = {"threshold": (lcqmc, bq), "document_threshold": (sohu, fudan)}
+GROUPS = {"document_threshold": (sohu, fudan), "threshold": (lcqmc, bq)}
 CANDIDATES = np.arange(101) / 100
 
 
-def score(pipe, labelled) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs' scores, and whether the pipeline calls each one similar."""
-    results = pipe(labelled.pairs)
-    return np.array([r["score"] for r in results]), np.array([r["label"] == "similar" for r in results])
+def tf_idf_scores(labelled: LabelledPairs, **options: object) -> np.ndarray:
+    """Its term rarities come from the texts that it scores, which the other two do not get."""
+    vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), **options)
+    return dot_products(vectorizer.fit_transform(labelled.texts), labelled)
 
 
 def main(data: Path) -> None:
-    pipe = zhsim.load()
-    print("| Set | Test AUC | Accuracy as shipped | Its own dev threshold | Accuracy at that |")
-    notes = []
+    pipe, encoder = zhsim.load(), SentenceTransformer(find_recipe("hierbert", None)[1].backbone)
+    methods = {
+        "zhsim": partial(pipeline_scores, pipe),
+        "sentence-transformers": lambda s: dot_products(encoder.encode(s.texts, normalize_embeddings=True), s),
+        "TF-IDF": tf_idf_scores,
+        "TF-IDF, log counts": partial(tf_idf_scores, sublinear_tf=True),
+    }
+    print("| Set | Method | Accuracy at its dev threshold | Test AUC | Dev AUC | Notes |")
     for setting, readers in GROUPS.items():
-        dev_curves = []
+        curves = []
         for read in readers:
             dev, test = read(data, "dev"), read(data, "test")
-            dev_scores, _ = score(pipe, dev)
-            dev_curves.append(((dev_scores >= CANDIDATES[:, None]) == dev.labels).mean(1))
-            own = CANDIDATES[dev_curves[-1].argmax()]
-            scores, similar = score(pipe, test)
-            shipped, fitted = np.mean(similar == test.labels), np.mean((scores >= own) == test.labels)
-            auc = roc_auc_score(test.labels, scores)
-            print(f"| {read.__name__} | {auc:.3f} | {shipped:.1%} | {own:.2f} | {fitted:.1%} |", flush=True)
-        best = CANDIDATES[np.mean(dev_curves, 0).argmax()]
-        notes.append(f"{setting}: best mean dev accuracy at {best:.2f}, shipped {getattr(pipe.model.config, setting)}")
-    print(*notes, sep="\n")
+            for name, score in methods.items():
+                dev_scores, scores, notes = score(dev), score(test), []
+                if read is sohu:
+                    parts = {"first half": (dev_scores, dev.labels), "second": (scores, test.labels)}
+                    parts["all"] = ([*dev_scores, *scores], dev.labels + test.labels)
+                    notes += [f"Spearman, {part} {spearmanr(*values).statistic:.3f}" for part, values in parts.items()]
+                if name == "zhsim":
+                    curves.append(((dev_scores >= CANDIDATES[:, None]) == dev.is_similar).mean(1))
+                    shipped = [result["label"] == "similar" for result in pipe(test.pairs)]
+                    notes.append(f"accuracy as shipped {np.mean(np.array(shipped) == test.is_similar):.1%}")
+                figures = accuracy_and_auc(dev, dev_scores, test, scores)
+                print(f"| {read.__name__} | {name} | {figures} | {'; '.join(notes)} |", flush=True)
+        best = CANDIDATES[np.mean(curves, 0).argmax()]
+        print(f"{setting}: best mean dev accuracy at {best:.2f}, shipped {getattr(pipe.model.config, setting)}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    main(parser.parse_args().data)
+    parser.add_argument("store", type=Path, help="a file that keeps sentence vectors between benchmarks")
+    args = parser.parse_args()
+    with stored_sentences(args.store):
+        main(args.data)

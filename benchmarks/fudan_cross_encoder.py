@@ -70,9 +70,7 @@ def main(data: Path, state_file: Path, minutes: float) -> None:
 
     model.eval()
     dev, test = fudan(data, "dev"), fudan(data, "test")
-    print(
-        f"| Cross-encoder, after {seen:,} pairs | {accuracy_and_auc(dev, scores(dev.pairs), test, scores(test.pairs))} |"
-    )
+    print(f"| Cross-encoder, {seen:,} pairs | {accuracy_and_auc(dev, scores(dev.pairs), test, scores(test.pairs))} |")
 
 
 if __name__ == "__main__":

@@ -4,17 +4,14 @@ python benchmarks/score_memory.py DATA MODEL [--suffix .csv]
 """
 
 import argparse
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+
+from processes import time_zhsim
 
 
 def main(data: Path, model: str, suffix: str) -> None:
-    # Without importing zhsim: a child's peak memory starts from that of its parent.
     with (data / "lcqmc" / "train.tsv").open(encoding="utf-8") as lines:
         texts = [line.split("\t")[0] for line in lines][1:]
     generator = random.Random(0)
@@ -24,14 +21,7 @@ def main(data: Path, model: str, suffix: str) -> None:
             source, output = Path(folder, "pairs.tsv"), Path(folder, f"scored{suffix}")
             with source.open("w", encoding="utf-8") as file:
                 file.writelines("\t".join(generator.choices(texts, k=2)) + "\n" for _ in range(rows))
-            began = time.perf_counter()
-            process = subprocess.Popen(
-                [sys.executable, "-m", "zhsim", "score", source, "--model", model, "--output", output]
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                raise SystemExit("zhsim score failed.")
-            print(f"| {rows:,} | {time.perf_counter() - began:.0f} | {usage.ru_maxrss / 1024:.0f} |", flush=True)
+            print(f"| {rows:,} | {time_zhsim('score', source, '--model', model, '--output', output)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -40,10 +40,20 @@ class HierBertConfig(SimilarityConfig):
         learn_position_scale: Multiply the positions by a learned factor that starts at 0. The paper adds them whole.
         weigh_by_length: In the document's mean, weigh each sentence by its tokens, so that a greeting or a page number
             counts for little. The paper has no weights.
+        weigh_by_rarity: Also weigh each sentence by the mean rarity of its tokens.
+        lead_weight: What a text's first token counts for beyond the others, as titles and leads name the subject.
+        lead_tokens: That extra weight falls by a factor of e in this many tokens.
+        remove_common_direction: Remove from the vector the direction that all texts share.
+        lexical_size: The columns of a second, lexical part of the vector, or 0 for none.
+        lexical_share: Its share of the vector's squared length, and so of the cosine of two documents.
+        short_tokens: A text with no more tokens has no lexical part and keeps the common direction: two questions
+            that share their words often differ in meaning.
+        long_tokens: A text with this many has both changes in full. In between, they grow evenly.
         contrastive_margin: The cosine distance past which a pair labelled 0 has no loss.
         document_threshold: When set, replaces `threshold` for a pair with a document in it. A mean of many sentences
             gives lower cosines than one sentence does, so no single threshold suits both.
         document_characters: A text this long or longer, after normalisation, is a document.
+        question_characters: When set, the threshold moves evenly from the first to the second, from this length on.
     """
 
     model_type = "hierbert"
@@ -61,20 +71,34 @@ class HierBertConfig(SimilarityConfig):
     document_window: int = 512
     learn_position_scale: bool = True
     weigh_by_length: bool = True
+    weigh_by_rarity: bool = False
+    lead_weight: float | int = 0.0
+    lead_tokens: int = 96
+    remove_common_direction: bool = False
+    lexical_size: int = 0
+    lexical_share: float | int = 0.65
+    short_tokens: int = 16
+    long_tokens: int = 48
     contrastive_margin: float | int = 0.5
     document_threshold: float | int | None = None
     document_characters: int = 150
+    question_characters: int | None = None
 
     @property
     def projection_dim(self) -> int:
         """The size of a text's vector, under the name that sentence-transformers looks for."""
         pooled = len(self.sentence_pooling) * self.text_config.hidden_size
-        return self.sentence_projections[-1]["size"] if self.sentence_projections else pooled
+        return self.lexical_size + (self.sentence_projections[-1]["size"] if self.sentence_projections else pooled)
 
     def threshold_for(self, characters: int) -> float:
-        if self.document_threshold is not None and characters >= self.document_characters:
+        if self.document_threshold is None:
+            return self.threshold
+        if characters >= self.document_characters:
             return self.document_threshold
-        return self.threshold
+        if self.question_characters is None or characters <= self.question_characters:
+            return self.threshold
+        progress = (characters - self.question_characters) / (self.document_characters - self.question_characters)
+        return self.threshold + progress * (self.document_threshold - self.threshold)
 
     def set_threshold(self, threshold: float) -> None:
         super().set_threshold(threshold)
@@ -83,6 +107,18 @@ class HierBertConfig(SimilarityConfig):
     def validate_sentence_counts(self) -> None:
         if self.document_window < 1 or (self.max_sentences is not None and self.max_sentences < 1):
             raise ValueError("document_window and max_sentences must be at least 1.")
+
+    def validate_document_settings(self) -> None:
+        if not 0 <= self.lexical_share < 1:
+            raise ValueError(f"lexical_share must be at least 0 and under 1, not {self.lexical_share}.")
+        if (
+            min(self.lexical_size, self.lead_weight) < 0
+            or self.lead_tokens < 1
+            or self.short_tokens >= self.long_tokens
+        ):
+            raise ValueError(
+                "Expected lexical_size >= 0, lead_weight >= 0, lead_tokens > 0 and short_tokens < long_tokens."
+            )
 
     def _write(self, folder: str, **kwargs: Any) -> None:
         super()._write(folder, **kwargs)

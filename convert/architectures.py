@@ -11,12 +11,12 @@ PAPER_BACKBONE = "hfl/chinese-bert-wwm"
 
 @dataclass(frozen=True)
 class Recipe:
-    """A backbone, with settings for the config and the tokenizer, and `thresholds` that fit only this exact model."""
+    """A backbone, with settings for the config and the tokenizer, and `tuned` ones that fit only this exact model."""
 
     backbone: str
     config: dict[str, Any] = field(default_factory=dict)
     tokenizer: dict[str, Any] = field(default_factory=dict)
-    thresholds: dict[str, float] = field(default_factory=dict)
+    tuned: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,14 @@ ARCHITECTURES = {
             None: Recipe(
                 "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
                 # Chosen on dev pairs by benchmarks/default_model.py.
-                thresholds={"threshold": 0.8, "document_threshold": 0.42},
+                tuned={
+                    "lead_weight": 8,
+                    "remove_common_direction": True,
+                    "lexical_size": 4096,
+                    "threshold": 0.8,
+                    "document_threshold": 0.15,
+                    "question_characters": 24,
+                },
             ),
             "paper": Recipe(
                 PAPER_BACKBONE,

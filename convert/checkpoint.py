@@ -12,9 +12,13 @@ from ..configuration.staged_save import new_folder
 from ..model_cards import hub_name, write_card
 from .architectures import find_recipe
 from .backbone import add_embeddings, load_backbone, longest_segment
+from .common_direction import fill_common_direction
 from .sentence_modules import read_sentence_modules
 from .state_dict import load_exactly, read_state_dict
+from .term_tables import fill_term_tables
 from .tokenizer import convert_tokenizer
+
+_TOKENIZER_SETTINGS = ("passage_characters", "long_text")
 
 
 def from_backbone(
@@ -36,7 +40,8 @@ def from_backbone(
         layers: Keep only the backbone's first layers.
         preset: "paper" for the paper's backbone and settings.
         seed: Seeds the new weights.
-        settings: Fields of the architecture's config, such as `use_gate=False`.
+        settings: Fields of the architecture's config, such as `use_gate=False`, or the tokenizer's
+            `passage_characters` or `long_text`.
     """
     with new_folder(output) as folder:
         _save(folder, *build(architecture, backbone, layers, preset, seed, settings))
@@ -64,7 +69,7 @@ def from_state_dict(
     """
     with new_folder(output) as folder:
         state_dict = read_state_dict(weights)
-        model, tokenizer, backbone = build(architecture, backbone, layers, preset, 0, settings)
+        model, tokenizer, backbone = build(architecture, backbone, layers, preset, 0, settings, is_tuned=False)
         load_exactly(model, state_dict, key_map or {})
         if hasattr(model.config, "head_trained"):
             model.config.head_trained = settings.get("head_trained", True)
@@ -79,23 +84,26 @@ def build(
     preset: str | None,
     seed: int,
     settings: dict[str, Any],
+    is_tuned: bool = True,
 ) -> tuple[Any, Any, str]:
     """A new model, its tokenizer and its backbone's name, in memory."""
     model_class, recipe = find_recipe(architecture, preset)
+    tokenizer_settings = recipe.tokenizer | {key: settings[key] for key in _TOKENIZER_SETTINGS if key in settings}
+    settings = {key: value for key, value in settings.items() if key not in _TOKENIZER_SETTINGS}
     if unknown := settings.keys() - {field.name for field in dataclasses.fields(model_class.config_class)}:
         raise ValueError(f"{model_class.config_class.__name__} has no setting {min(unknown)!r}.")
     name = os.fspath(recipe.backbone if backbone is None else backbone)
-    thresholds = recipe.thresholds if name == recipe.backbone and layers is None else {}
+    tuned = recipe.tuned if is_tuned and name == recipe.backbone and layers is None else {}
 
     with torch.random.fork_rng(devices=[]):
         encoder, source_tokenizer = load_backbone(name, layers)
         pooling, pooler_weights = read_sentence_modules(name) if model_class.reads_sentences else ({}, {})
-        settings = pooling | recipe.config | thresholds | settings
+        settings = pooling | recipe.config | tuned | settings
         tokenizer = convert_tokenizer(
             source_tokenizer,
             by_sentence=model_class.reads_sentences,
             segment_tokens=longest_segment(encoder),
-            **recipe.tokenizer,
+            **tokenizer_settings,
         )
         torch.default_generator.manual_seed(seed)
         add_embeddings(encoder, len(source_tokenizer), len(tokenizer))
@@ -103,6 +111,10 @@ def build(
     model.backbone = encoder
     if pooler_weights:
         model.sentence_pooler.load_state_dict(pooler_weights)
+    if hasattr(model, "terms"):
+        fill_term_tables(model.terms, tokenizer)
+    if hasattr(model, "common_direction"):
+        fill_common_direction(model, tokenizer)
     return model, tokenizer, name
 
 

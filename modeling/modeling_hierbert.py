@@ -5,9 +5,10 @@ After the paper on Chinese long text similarity by semantic progressive fusion b
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
@@ -21,6 +22,10 @@ from .layers import POOLINGS, sum_pool
 from .losses import contrastive_loss
 from .modeling_base import SimilarityModel
 from .segments import Segment, SegmentedText, unpack_rows
+from .terms import Terms, hash_terms
+
+_SPECIAL_TOKENS = 2  # around each sentence
+_LEAST_RARITY = 0.01  # so that a text of common words still has a vector
 
 
 @dataclass
@@ -66,15 +71,24 @@ class HierBertForLongTextSimilarity(SimilarityModel):
     """Embeds a text of any length as one vector, and scores a pair by the cosine.
 
     A Siamese BERT gives a vector for each sentence, a Transformer reads that sequence, and its mean is the document.
+    The config can add a lexical part to that vector, and remove from it what all texts share.
     """
 
     config: HierBertConfig
+    common_direction: torch.Tensor
     reads_sentences = True
 
     def __init__(self, config: HierBertConfig) -> None:
         super().__init__(config)
         self.sentence_pooler = SentencePooler(config)
         self.document_encoder = DocumentEncoder(config, self.sentence_pooler.size)
+        if config.lexical_size or config.weigh_by_rarity:
+            self.terms = Terms(config.text_config.vocab_size)
+        if config.lexical_size:
+            # Lets training tell the dense part what the terms say, which a frozen backbone cannot.
+            self.term_projection = ResidualOutput(config.lexical_size, self.sentence_pooler.size, bias=False)
+        if config.remove_common_direction:
+            self.register_buffer("common_direction", torch.zeros(self.sentence_pooler.size))
         self.post_init()
 
     def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None) -> list[torch.Tensor]:
@@ -95,22 +109,68 @@ class HierBertForLongTextSimilarity(SimilarityModel):
     ) -> list[torch.Tensor]:
         """Each text's `[size]` unit vector, from the vectors of its sentences."""
         texts = [text[: self.config.max_sentences] for text in texts]
+        dense = self.pool_sentences(texts, sentence_vectors, budget)  # [texts, size]
+        tokens = dense.new_tensor([[sum(len(sentence) - _SPECIAL_TOKENS for sentence in text)] for text in texts])
+        length = ((tokens - self.config.short_tokens) / (self.config.long_tokens - self.config.short_tokens)).clamp(
+            0, 1
+        )
+        if self.config.remove_common_direction:
+            direction = self.common_direction.to(dense.dtype)
+            dense = dense - length * (dense * direction).sum(-1, keepdim=True) * direction
+        dense = functional.normalize(dense, dim=-1)
+        if not self.config.lexical_size:
+            return list(dense)
+        lexical = functional.normalize(torch.stack([self._count_terms(text) for text in texts]), dim=-1).to(dense.dtype)
+        if self.config.use_document_encoder:
+            projected = self.term_projection(lexical.to(self.term_projection.weight.dtype))
+            dense = functional.normalize(dense + length * projected, dim=-1)
+        share = self.config.lexical_share * length
+        vectors = torch.cat([(1 - share).sqrt() * dense, share.sqrt() * lexical], -1)
+        return list(functional.normalize(vectors, dim=-1))  # a text of punctuation has no terms
 
-        def read_and_sum(batch: list[SegmentedText]) -> torch.Tensor:
-            stacks = [torch.stack([sentence_vectors[sentence] for sentence in window]) for window in batch]
+    def pool_sentences(
+        self,
+        texts: Sequence[SegmentedText],
+        sentence_vectors: Mapping[Segment, torch.Tensor],
+        budget: BatchBudget | None = None,
+    ) -> torch.Tensor:
+        """The paper's document vectors, `[texts, size]`: the Transformer's outputs, summed with their weights."""
+
+        def read_and_sum(batch: list[tuple[SegmentedText, torch.Tensor]]) -> torch.Tensor:
+            stacks = [torch.stack([sentence_vectors[sentence] for sentence in window]) for window, _ in batch]
             states, mask = pad_with_mask(stacks)  # [batch, sentences, size]
             if self.config.use_document_encoder:
                 states = self.document_encoder(states, mask)
-            if self.config.weigh_by_length:
-                lengths, _ = pad_with_mask([torch.tensor([float(len(ids)) for ids in window]) for window in batch])
-                states = states * lengths.to(states.device)[..., None]
-            return sum_pool(states, mask)
+            weights, _ = pad_with_mask([weights for _, weights in batch])
+            return sum_pool(states * weights[..., None], mask)
 
         width = self.config.document_window
-        windows = [[text[start : start + width] for start in range(0, len(text), width)] for text in texts]
-        sums = iter(map_in_batches(read_and_sum, [part for text in windows for part in text], self._budget(budget)))
-        # At length 1, the sum over a text's sentences is the same vector as their mean.
-        return [functional.normalize(torch.stack(list(islice(sums, len(text)))).sum(0), dim=0) for text in windows]
+        windows = [
+            [(text[start : start + width], weights[start : start + width]) for start in range(0, len(text), width)]
+            for text, weights in zip(texts, map(self._weigh_sentences, texts), strict=True)
+        ]
+        parts = [part for text in windows for part in text]
+        sums = iter(map_in_batches(read_and_sum, parts, self._budget(budget), lambda part: len(part[0])))
+        return torch.stack([torch.stack(list(islice(sums, len(text)))).sum(0) for text in windows])
+
+    def _weigh_sentences(self, text: SegmentedText) -> torch.Tensor:
+        lengths = torch.tensor([len(sentence) for sentence in text], device=self.device)
+        weights = self._emphasis(lengths.cumsum(0) - lengths) * (lengths if self.config.weigh_by_length else 1)
+        if self.config.weigh_by_rarity:
+            _, rarity = self.terms.look_up(self._tokens(text))
+            weights = weights * (_LEAST_RARITY + torch.stack([part.mean() for part in rarity.split(lengths.tolist())]))
+        return weights
+
+    def _count_terms(self, text: SegmentedText) -> torch.Tensor:
+        terms, weights = self.terms.look_up(self._tokens(text))
+        emphasis = self._emphasis(torch.arange(len(terms), device=self.device))
+        return hash_terms(terms, weights, emphasis, self.config.lexical_size)
+
+    def _emphasis(self, positions: torch.Tensor) -> torch.Tensor:
+        return 1 + self.config.lead_weight * torch.exp(-positions.float() / self.config.lead_tokens)
+
+    def _tokens(self, text: SegmentedText) -> torch.Tensor:
+        return torch.from_numpy(np.fromiter(chain.from_iterable(text), np.int64)).to(self.device)
 
     def match(
         self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
@@ -155,6 +215,8 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         self.config.use_document_encoder = stage != "sentence"
         self.requires_grad_(stage != "document")
         self.document_encoder.requires_grad_(stage != "sentence")
+        if self.config.lexical_size:
+            self.term_projection.requires_grad_(stage != "sentence")
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:

@@ -6,6 +6,8 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate
 
+import regex
+
 
 class Normalizer:
     """Applies a character table and then a word table.
@@ -32,6 +34,17 @@ class Normalizer:
             lengths[line_end.start()] = 0
         ends = list(accumulate(lengths))
         return [bisect_right(ends, offset) for offset in offsets]
+
+
+def uncomposed_spans(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """For spans of `text` in its composed form (NFC), the same spans of `text` itself."""
+    if unicodedata.is_normalized("NFC", text):
+        return list(spans)
+    sources = [
+        cluster.span() for cluster in regex.finditer(r"\X", text) for _ in unicodedata.normalize("NFC", cluster[0])
+    ]
+    sources.append((len(text), len(text)))
+    return [(sources[start][0], sources[end - 1][1] if end > start else sources[start][0]) for start, end in spans]
 
 
 def comparable(normalized: str) -> str:

@@ -5,8 +5,11 @@ exceeds the size of Unicode, so no two characters share both, and most share nei
 """
 
 import re
+from collections.abc import Iterator
 
 from tokenizers import Tokenizer
+
+from .sentences import Span
 
 _MODULI = (1055, 1057)
 # In capitals, which normalised text never has, so that no text can name one.
@@ -18,23 +21,25 @@ def encode_losslessly(backend: Tokenizer, texts: list[str], reserved_ids: frozen
     """Tokenize `texts`, spelling out whatever would come out as the unknown token or another of `reserved_ids`."""
     rows = [encoding.ids for encoding in backend.encode_batch_fast(texts, add_special_tokens=False)]
     return [
-        ids if reserved_ids.isdisjoint(ids) else _encode_with_spelling(backend, text, reserved_ids)
+        ids
+        if reserved_ids.isdisjoint(ids)
+        else [token_id for token_id, _ in locate_tokens(backend, text, reserved_ids)]
         for text, ids in zip(texts, rows, strict=True)
     ]
 
 
-def _encode_with_spelling(backend: Tokenizer, text: str, reserved_ids: frozenset[int]) -> list[int]:
+def locate_tokens(backend: Tokenizer, text: str, reserved_ids: frozenset[int]) -> Iterator[tuple[int, Span]]:
+    """The ids that `encode_losslessly` gives, each with its span in `text`."""
     encoding = backend.encode(text, add_special_tokens=False)
-    ids: list[int] = []
-    for token_id, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+    for token_id, span in zip(encoding.ids, encoding.offsets, strict=True):
         if token_id not in reserved_ids:
-            ids.append(token_id)
+            yield token_id, span
             continue
         # One unknown character makes WordPiece give up on the whole word, so keep the parts that it does know.
-        for part in _PART.findall(text, start, end):
-            known = [token.id for token in backend.model.tokenize(part)]
-            ids += known if known and reserved_ids.isdisjoint(known) else _spell(backend, part)
-    return ids
+        for part in _PART.finditer(text, *span):
+            known = [token.id for token in backend.model.tokenize(part[0])]
+            ids = known if known and reserved_ids.isdisjoint(known) else _spell(backend, part[0])
+            yield from ((part_id, part.span()) for part_id in ids)
 
 
 def _spell(backend: Tokenizer, text: str) -> list[int]:

@@ -15,11 +15,13 @@ from transformers.tokenization_utils_base import TruncationStrategy
 
 from ..configuration.remote_code import write_modules
 from ..configuration.staged_save import save_staged
-from .normalization import Normalizer
+from .normalization import Normalizer, uncomposed_spans
 from .segments import SegmentedText, pack_row
 from .sentences import Span, sentence_spans, strip_spans
-from .spelling import encode_losslessly
+from .spelling import encode_losslessly, locate_tokens
+from .summary import rank_sentences
 
+LONG_TEXT_MODES = ("all", "cut", "summary")
 SIDES = ("text", "text_pair")
 TOKENIZER_FILES = {"tokenizer_file": "tokenizer.json", "normalization_file": "normalization.json"}
 _UNSUPPORTED = ("stride", "is_split_into_words", "return_overflowing_tokens", "return_offsets_mapping")
@@ -42,6 +44,9 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         by_sentence: Make a segment of each sentence, as HierBert needs. Otherwise a text is split only into windows.
         segment_tokens: The most tokens in a segment, special tokens included.
         sentence_characters: A longer sentence is cut at natural breaks.
+        passage_characters: Join consecutive sentences into passages of up to this length.
+        long_text: What ERAMM reads of a text that is longer than a window: "all" of it, its opening ("cut"), or the
+            sentences that TextRank puts first ("summary").
         max_tokens: A text with more tokens is refused.
         max_characters: A text with more characters is refused.
     """
@@ -58,6 +63,8 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         sentence_characters: int = 200,
         max_tokens: int | None = None,
         max_characters: int = 1_000_000,
+        passage_characters: int = 0,
+        long_text: str = "all",
         **kwargs: Any,
     ) -> None:
         if normalization_file is None:
@@ -71,34 +78,63 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         self.sentence_characters = sentence_characters
         self.max_tokens = max_tokens
         self.max_characters = max_characters
+        self.passage_characters = passage_characters
+        self.long_text = long_text
         super().__init__(
             by_sentence=by_sentence,
             segment_tokens=segment_tokens,
             sentence_characters=sentence_characters,
             max_tokens=max_tokens,
             max_characters=max_characters,
+            passage_characters=passage_characters,
+            long_text=long_text,
             **kwargs,
         )
+        self.check_long_text(long_text)
         self._reserved_ids = frozenset(self.all_special_ids)
         probe = self.backend_tokenizer.encode("a")
         content = [index for index, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._prefix, self._suffix = probe.ids[: content[0]], probe.ids[content[-1] + 1 :]
+        self._room = segment_tokens - len(self._prefix) - len(self._suffix)
 
     def split_sentences(self, text: str) -> list[Span]:
         """The `(start, end)` of each sentence in `text` as given. Only white space falls between them."""
         starts = [start for start, _ in sentence_spans(self.normalize(text), self.sentence_characters)]
         return list(strip_spans(text, [0, *self.normalize.original_offsets(text, starts[1:]), len(text)]))
 
-    def read(self, values: Iterable, row: int, truncation: bool = False) -> tuple[str, ...]:
-        """Normalise a row's one or two texts, or raise an error naming the row and side. `truncation` lifts limits."""
-        return tuple(self._read_text(value, row, side, truncation) for side, value in zip(SIDES, values, strict=False))
+    def token_spans(self, text: str) -> list[Span]:
+        """The span in `text` of each token of its windows, when all of it is read. A special token's is empty."""
+        normalized = self.normalize(text)
+        piece, lead = normalized.strip(), len(normalized) - len(normalized.lstrip())
+        located = locate_tokens(self.backend_tokenizer, unicodedata.normalize("NFC", piece), self._reserved_ids)
+        spans = uncomposed_spans(piece, (span for _, span in islice(located, self.max_tokens)))
+        firsts = self.normalize.original_offsets(text, (lead + start for start, _ in spans))
+        lasts = self.normalize.original_offsets(text, (lead + end - 1 for _, end in spans))
+        spans = [(first, last + 1) for first, last in zip(firsts, lasts, strict=True)]
+        prefix, suffix = [(0, 0)] * len(self._prefix), [(0, 0)] * len(self._suffix)
+        starts = range(0, len(spans) or 1, self._room)
+        return [span for start in starts for span in (*prefix, *spans[start : start + self._room], *suffix)]
 
-    def _read_text(self, text: object, row: int, side: str, truncation: bool) -> str:
+    def check_long_text(self, long_text: str) -> None:
+        if long_text not in LONG_TEXT_MODES:
+            raise ValueError(f"long_text must be one of {', '.join(LONG_TEXT_MODES)}, not {long_text!r}.")
+        if self.by_sentence and long_text != "all":
+            raise ValueError("long_text is for ERAMM. HierBert reads all of a text.")
+
+    def read(
+        self, values: Iterable, row: int, truncation: bool = False, long_text: str | None = None
+    ) -> tuple[str, ...]:
+        """Normalise a row's one or two texts, or raise an error naming the row and side. `truncation` lifts limits."""
+        reads_all = (long_text or self.long_text) == "all"
+        sides = zip(SIDES, values, strict=False)
+        return tuple(self._read_text(value, row, side, truncation, reads_all) for side, value in sides)
+
+    def _read_text(self, text: object, row: int, side: str, truncation: bool, reads_all: bool) -> str:
         if not isinstance(text, str):
             found = "missing (None)" if text is None else f"{reprlib.repr(text)} ({type(text).__name__})"
             raise TextError(row, side, f"expected text, but it is {found}.")
         if len(text) > self.max_characters and not truncation:
-            raise TextError(row, side, self._over_limit())
+            raise TextError(row, side, self._over_limit(reads_all))
         text = text[: self.max_characters]
         if surrogate := _SURROGATE.search(text):
             problem = (
@@ -108,16 +144,26 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         normalized = self.normalize(text)
         if not normalized.strip():
             raise TextError(row, side, "the text is blank.")
-        if not truncation and self._exceeds_max_tokens(normalized):
-            raise TextError(row, side, self._over_limit())
+        if reads_all and not truncation and self._exceeds_max_tokens(normalized):
+            raise TextError(row, side, self._over_limit(reads_all))
         return normalized
 
     def segment(
-        self, normalized: Sequence[str], max_length: int | None = None, add_special_tokens: bool = True
+        self,
+        normalized: Sequence[str],
+        max_length: int | None = None,
+        add_special_tokens: bool = True,
+        long_text: str | None = None,
     ) -> list[SegmentedText]:
         """The segments of texts that `read` returned, each text cut to `max_length` tokens when that is given."""
         prefix, suffix = (self._prefix, self._suffix) if add_special_tokens else ([], [])
         room = self.segment_tokens - len(prefix) - len(suffix)
+        long_text = long_text or self.long_text
+        if long_text != "all":
+            max_length = max_length or self.segment_tokens
+            if long_text == "summary":
+                tokens = max_length - len(prefix) - len(suffix)
+                normalized = [self._summarize(text, tokens) for text in normalized]
         pieces = [self._pieces(text) for text in normalized]
         encoded = iter(self._encode(chain.from_iterable(pieces)))
         texts = [
@@ -136,7 +182,24 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
     def _pieces(self, text: str) -> list[str]:
         if not self.by_sentence:
             return [text.strip()]
-        return [text[start:end] for start, end in sentence_spans(text, self.sentence_characters)]
+        passages: list[Span] = []
+        for start, end in sentence_spans(text, self.sentence_characters):
+            joins = passages and end - passages[-1][0] <= self.passage_characters
+            passages.append((passages.pop()[0] if joins else start, end))
+        return [text[start:end] for start, end in passages]
+
+    def _summarize(self, text: str, tokens: int) -> str:
+        """The most central sentences that fit in `tokens`, in their own order."""
+        sentences = [text[start:end] for start, end in sentence_spans(text, self.sentence_characters)]
+        lengths = list(map(len, self._encode(sentences)))
+        if sum(lengths) <= tokens:
+            return text
+        ranking, kept = rank_sentences(sentences), {}
+        for index in ranking:
+            if lengths[index] <= tokens and sentences[index] not in kept:
+                kept[sentences[index]] = index
+                tokens -= lengths[index]
+        return "".join(sorted(kept, key=kept.__getitem__)) or sentences[ranking[0]]
 
     def _encode(self, pieces: Iterable[str]) -> list[list[int]]:
         composed = [unicodedata.normalize("NFC", piece) for piece in pieces]
@@ -150,8 +213,8 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
             return True  # without the seconds that a whole book takes
         return len(self._encode([normalized.strip()])[0]) > self.max_tokens
 
-    def _over_limit(self) -> str:
-        if self.max_tokens is None:
+    def _over_limit(self, reads_all: bool) -> str:
+        if self.max_tokens is None or not reads_all:
             limit, alternative = f"{self.max_characters:,} characters", "Compare it in parts"
         else:
             limit, alternative = f"{self.max_tokens:,} tokens", "Use a HierBert model, which reads whole documents"

@@ -13,12 +13,14 @@ from ..configuration.staged_save import save_staged
 from ..modeling.batching import BatchBudget
 from ..modeling.normalization import comparable
 from ..modeling.tokenization_zhsim import is_column
+from .explanation import make_explainer
 from .pair_inputs import NOT_GIVEN, as_pair, as_rows
 from .streaming import EncodingCache, Row, windows
 from .threshold import binary_labels, most_accurate_threshold
 
 _COUNT_OPTIONS = ("max_length", "max_batch_tokens", "batch_size")
-_OPTIONS = ("truncation", *_COUNT_OPTIONS)
+_SWITCHES = ("explain", "truncation")
+_OPTIONS = (*_SWITCHES, "long_text", *_COUNT_OPTIONS)
 
 
 class TextSimilarityPipeline(Pipeline):
@@ -31,6 +33,9 @@ class TextSimilarityPipeline(Pipeline):
         'similar'
 
     Options, for the pipeline or for one call:
+        explain: Add "alignment", the matching sentences or tokens with their offsets in the texts as given, and
+            "coverage" and "pair_coverage", the share of each text that is matched.
+        long_text: What ERAMM reads of a long text: "all", its opening ("cut"), or a "summary".
         truncation: Cut a text that is over the model's limit, where the default is to refuse it.
         max_length: Cut each text to this many tokens.
         max_batch_tokens: The most tokens in a batch. Memory follows it.
@@ -65,7 +70,7 @@ class TextSimilarityPipeline(Pipeline):
         self.model.check_can_score()
         options = self._merge(options)
         rows, is_single = as_rows(inputs, text_pair)
-        pairs = self.read(rows, **options)
+        pairs = self._read(rows, options)
         if not isinstance(rows, list | tuple):
             return self._stream(pairs, options)
         results = list(self._stream(list(pairs), options))  # a bad row fails before any work is done
@@ -73,8 +78,7 @@ class TextSimilarityPipeline(Pipeline):
 
     def read(self, pairs: Iterable, **options: Any) -> Iterator[Row]:
         """Each pair's normalised texts, lazily, with the errors that scoring it would raise."""
-        truncation = self._merge(options)["truncation"]
-        return (self.tokenizer.read(as_pair(value, row), row, truncation) for row, value in enumerate(pairs))
+        return (row[:2] for row in self._read(pairs, self._merge(options)))
 
     def embed(self, texts: str | Iterable[str], **options: Any) -> torch.Tensor:
         """HierBert's unit vectors, on the CPU: `[size]` for one text and `[texts, size]` for several."""
@@ -83,10 +87,11 @@ class TextSimilarityPipeline(Pipeline):
         if not is_column(texts):
             return self.embed([texts], **options)[0]  # type: ignore[list-item]
         options, cache = self._merge(options), EncodingCache()
+        self._stop_training()
         rows = (self.tokenizer.read([text], row, options["truncation"]) for row, text in enumerate(texts))
         vectors = [torch.empty(0, self.model.config.projection_dim)]
         for window in windows(rows, self._budget(options).tokens):
-            vectors.append(torch.stack(self._encode([text for (text,) in window], cache, options)).cpu())
+            vectors.append(torch.stack(self._encode([text for (text,) in window], cache, options, self.model)).cpu())
         return torch.cat(vectors)
 
     def fit_threshold(self, pairs: Iterable, labels: Iterable, **options: Any) -> float:
@@ -108,7 +113,7 @@ class TextSimilarityPipeline(Pipeline):
     def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> Any:
         cache, options = parameters["cache"], parameters["options"]
         scores = torch.empty(0)
-        if encodings := self._encode(input_tensors["texts"], cache, options):
+        if encodings := self._encode(input_tensors["texts"], cache, options, parameters["encoder"]):
             scores = self.model.match(encodings[::2], encodings[1::2], self._budget(options))
         return {**input_tensors, "scores": scores}
 
@@ -138,8 +143,11 @@ class TextSimilarityPipeline(Pipeline):
         for name in _COUNT_OPTIONS:
             if (count := given.get(name)) is not None and not (isinstance(count, int) and count > 0):
                 raise ValueError(f"{name} must be a positive integer, not {count!r}.")
-        if given.get("truncation") not in (None, True, False):
-            raise ValueError(f"truncation must be True or False, not {given['truncation']!r}.")
+        for name in _SWITCHES:
+            if given.get(name) not in (None, True, False):
+                raise ValueError(f"{name} must be True or False, not {given[name]!r}.")
+        if given.get("long_text") is not None:
+            self.tokenizer.check_long_text(given["long_text"])
         return {}, given, {}
 
     def _merge(self, options: dict[str, Any]) -> dict[str, Any]:
@@ -154,17 +162,38 @@ class TextSimilarityPipeline(Pipeline):
         tokens = options.get("max_batch_tokens") or BatchBudget.for_device(self.model.device).tokens
         return BatchBudget(tokens, options["batch_size"])
 
-    def _stream(self, pairs: Iterable[Row], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        parameters = {"cache": EncodingCache(), "options": options}
-        for window in windows(pairs, self._budget(options).tokens):
-            yield from self.run_single(window, {}, parameters, {})
+    def _read(self, pairs: Iterable, options: dict[str, Any]) -> Iterator[Row]:
+        """Each pair's normalised texts, followed by the texts as given when they are to be explained."""
+        for row, value in enumerate(pairs):
+            given = as_pair(value, row)
+            normalized = self.tokenizer.read(given, row, options["truncation"], options.get("long_text"))
+            yield (*normalized, *given) if options.get("explain") else normalized
 
-    @torch.no_grad()
-    def _encode(self, texts: list[str], cache: EncodingCache, options: dict[str, Any]) -> list[torch.Tensor]:
+    def _stream(self, pairs: Iterable[Row], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        cache = EncodingCache()
+        for window in windows(pairs, self._budget(options).tokens):
+            self._stop_training()
+            explainer = None
+            if options.get("explain"):
+                given = [text for row in window for text in row[2:]]
+                explainer = make_explainer(self.model, self.tokenizer, given, self._budget(options))
+            # An explainer has run the backbone already, and scoring reuses that.
+            parameters = {"cache": cache, "options": options, "encoder": explainer or self.model}
+            for row, result in zip(
+                window, self.run_single([row[:2] for row in window], {}, parameters, {}), strict=True
+            ):
+                yield result | explainer.explain(*row[2:]) if explainer else result
+
+    def _stop_training(self) -> None:
         if self.model.training:  # as Trainer leaves it, with dropout on
             self.model.eval()
 
+    @torch.no_grad()
+    def _encode(
+        self, texts: list[str], cache: EncodingCache, options: dict[str, Any], encoder: Any
+    ) -> list[torch.Tensor]:
         def encode(new: list[str]) -> list[torch.Tensor]:
-            return self.model.encode(self.tokenizer.segment(new, options.get("max_length")), self._budget(options))
+            segments = self.tokenizer.segment(new, options.get("max_length"), long_text=options.get("long_text"))
+            return encoder.encode(segments, self._budget(options))
 
         return cache.get(texts, encode)

@@ -1,8 +1,13 @@
 """Small real backbones, and the checkpoints that zhsim makes from them."""
 
+import os
+import shutil
+
 import pytest
 import torch
+from huggingface_hub import constants
 from hypothesis import settings
+from selenium import webdriver
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from transformers import (
     AutoModel,
@@ -105,3 +110,31 @@ def pipe(checkpoint):
 def any_pipe(make_checkpoint, architecture, backbone):
     """Each model on each kind of backbone."""
     return zhsim.load(make_checkpoint(architecture, backbone))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium."""
+    program, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
+    if not (program and driver):
+        pytest.skip("needs Chromium and chromedriver on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-sync"]
+    for flag in [*flags, "disable-component-update", "window-size=1300,800", *["no-sandbox"] * (os.geteuid() == 0)]:
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def assets(tmp_path_factory):
+    return tmp_path_factory.getbasetemp() / "assets"
+
+
+@pytest.fixture(scope="session")
+def default(assets):
+    """The real default model. The first run downloads its backbone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(constants, "HF_ASSETS_CACHE", str(assets))
+        yield zhsim.load()

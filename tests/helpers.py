@@ -1,6 +1,5 @@
 import csv
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -86,12 +85,3 @@ def write_csv(path, rows, encoding="utf-8", **dialect):
     with path.open("w", encoding=encoding, newline="") as file:
         csv.writer(file, **dialect).writerows(rows)
     return path
-
-
-def render(page, profile):
-    """The page's DOM, as headless Chromium has it after loading."""
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium on PATH")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-    flags += ["--disable-component-update", "--disable-sync", *["--no-sandbox"] * (os.geteuid() == 0)]
-    return run(browser, *flags, f"--user-data-dir={profile / 'browser'}", "--dump-dom", page.as_uri()).stdout

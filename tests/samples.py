@@ -54,3 +54,18 @@ def learnable_pairs(count, seed=0):
         text, other = (generator.choices(HAN[:30], k=length) for _ in range(2))
         rows.append(("".join(text), "".join([*text[1:], other[0]] if row % 2 else other), row % 2))
     return rows
+
+
+FOOTBALL_REWORDED = (
+    "在昨天晚上进行的第十轮联赛中，主队坐镇主场，3比1击败客队。上半时两队有来有回，第30分钟，主队的前锋接传中后用头顶进一球。"
+    "易边之后，客队攻势更猛，靠着一个点球把比分追平。"
+)
+# What the default model adds to the paper's form, at a size for tiny models.
+LEVERS = {"lexical_size": 512, "remove_common_direction": True, "lead_weight": 4, "weigh_by_rarity": True}
+
+
+def contract(amount):
+    """Clauses that differ little from each other, as real ones do."""
+    clauses = [f"第{n}条，乙方应当在第{n}期开始后十日内向甲方支付货款{1000 + 10 * n}元。" for n in range(1, 41)]
+    clauses[24] = clauses[24].replace("1250", str(amount))
+    return "\n".join(clauses)

@@ -3,27 +3,13 @@
 import json
 import sys
 
-import huggingface_hub.constants
 import pytest
 import torch
 from sentence_transformers import SentenceTransformer
 
-import zhsim
 from helpers import run
 from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN
 from zhsim.convert.architectures import find_recipe
-
-
-@pytest.fixture(scope="module")
-def assets(tmp_path_factory):
-    return tmp_path_factory.getbasetemp() / "assets"  # shared with test_docs.py
-
-
-@pytest.fixture(scope="module")
-def default(assets):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(assets))
-        return zhsim.load()
 
 
 @pytest.mark.parametrize(
@@ -44,11 +30,11 @@ def test_the_labels_suit_questions_and_articles(default, text, text_pair, label)
     assert default(text, text_pair)["label"] == label
 
 
-def test_one_sentence_gets_the_backbones_own_vector(default):
+def test_one_short_sentence_gets_the_backbones_own_vector(default):
     sentences = ["怎么退货", "今天的天气真好。", "how do i return this?"]
     peer = SentenceTransformer(find_recipe("hierbert", None)[1].backbone, device="cpu")
     expected = peer.encode(sentences, normalize_embeddings=True, convert_to_tensor=True)
-    torch.testing.assert_close(default.embed(sentences), expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(default.embed(sentences)[:, :384], expected, atol=1e-4, rtol=0)
 
 
 def test_once_built_it_loads_offline_without_its_backbone(default, assets, tmp_path):

@@ -14,7 +14,7 @@ from scipy.stats import spearmanr
 from sklearn import metrics
 
 import zhsim
-from helpers import contents, model_scores, render, scores, write_csv, zhsim_command
+from helpers import contents, model_scores, scores, write_csv, zhsim_command
 from samples import learnable_pairs, random_pairs
 from zhsim.quality.fitting import cross_fit, fit
 from zhsim.quality.judged import Judged
@@ -164,12 +164,13 @@ def test_the_card_keeps_its_owners_edits_and_only_current_figures(own_copy, tmp_
 
 
 @pytest.mark.parametrize("top", [1, 4], ids=["labels", "grades"])
-def test_the_report_in_a_browser(make_checkpoint, top, tmp_path):
+def test_the_report_in_a_browser(make_checkpoint, top, browser, tmp_path):
     attack = "<script>document.title='ran'</script><img src=x>"
     rows = [(a, b, n % (top + 1)) for n, (a, b, _) in enumerate(ROWS[:15])] + [(attack, attack, 0)]
     page = tmp_path / "report.html"
     figures = zhsim.evaluate(rows, make_checkpoint("eramm"), html=page)
-    shown = render(page, tmp_path)
+    browser.get(page.as_uri())
+    shown = browser.page_source
     assert shown.count("&lt;script&gt;") == 2
     assert not re.search("<script|<img|https?:", shown)
     assert f"{figures['auc' if top == 1 else 'spearman']:.4f}" in shown

@@ -10,6 +10,7 @@ from wrapt import register_post_import_hook
 
 if TYPE_CHECKING:
     from .calibration import calibrate as calibrate
+    from .comparison.page import comparison_page as comparison_page
     from .configuration.configuration_eramm import ErammConfig as ErammConfig
     from .configuration.configuration_hierbert import HierBertConfig as HierBertConfig
     from .convert import from_backbone as from_backbone
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from .pipelines.text_similarity import TextSimilarityPipeline as TextSimilarityPipeline
     from .publishing import push as push
     from .scoring import score as score
+    from .tables.documents import read_document as read_document
     from .tables.reader import read_pairs as read_pairs
     from .tables.reader import read_texts as read_texts
     from .training.run import train as train
@@ -35,11 +37,13 @@ _MODULE_OF = {
     "TextSimilarityPipeline": "pipelines.text_similarity",
     "ZhsimTokenizer": "modeling.tokenization_zhsim",
     "calibrate": "calibration",
+    "comparison_page": "comparison.page",
     "evaluate": "evaluation",
     "from_backbone": "convert",
     "from_state_dict": "convert",
     "load": "loading",
     "push": "publishing",
+    "read_document": "tables.documents",
     "read_pairs": "tables.reader",
     "read_texts": "tables.reader",
     "score": "scoring",

@@ -1,18 +1,28 @@
 """Calibrates a checkpoint on held-out pairs."""
 
 import os
+import random
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+import torch
+from tqdm.auto import trange
+
 from .configuration.staged_save import new_folder
+from .corpus import LEAST_DOCUMENTS, fit_statistics_and_threshold, has_statistics
 from .loading import load
 from .model_cards import copy_card, record_results
+from .modeling.segments import Segment
+from .origins import read_with_origins
 from .quality.fitting import Calibration, CannotFit, check_precision, cross_fit, fit
 from .quality.judged import Judged, judge
 from .quality.metrics import measure
-from .tables.reader import read_pairs
+from .tables.reader import read_pairs, read_texts
 from .tables.sources import Source
+
+_MOST_DOCUMENTS = 1000  # more hardly change a mean
+_DOCUMENTS_AT_ONCE = 16
 
 
 def calibrate(
@@ -21,6 +31,7 @@ def calibrate(
     *,
     precision: float | None = None,
     output: str | os.PathLike | None = None,
+    documents: bool = False,
     **reading: Any,
 ) -> dict[str, Any]:
     """Fit and store the threshold, and for ERAMM the probabilities.
@@ -32,20 +43,25 @@ def calibrate(
         model: A checkpoint folder or a Hub repository. None is the default model.
         precision: Choose the threshold with the most recall at this precision, not the most accurate one.
         output: A new folder for a calibrated copy. Without it, the folder `model` is updated.
+        documents: `pairs` holds single documents with no labels, to which HierBert's statistics are fitted instead.
+            The result then has only the `threshold` for documents, and their count as `documents`.
         reading: The fields of `Reading`.
     """
     check_precision(precision)
     if output is None and not (model is not None and Path(model).is_dir()):
         raise ValueError(f"{model or 'The default model'} is not a folder of yours. Name one for a copy with --output.")
-    dataset = read_pairs(pairs, labelled=True, **reading)
+    if documents and precision is not None:
+        raise ValueError("A precision needs labelled pairs, and documents have no labels.")
+    dataset = read_texts(pairs, **reading) if documents else read_pairs(pairs, labelled=True, **reading)
     with nullcontext(Path(str(model))) if output is None else new_folder(output) as folder:
         pipe = load(model)
-        Calibration().store(pipe.model.config)
-        figures = calibrate_config(pipe.model.config, judge(pipe, dataset), precision)
-        if output is None:
-            pipe.model.config.save_pretrained(folder)
+        if documents:
+            figures = _fit_to_documents(pipe, dataset)
         else:
-            pipe.save_pretrained(folder)
+            Calibration().store(pipe.model.config)
+            figures = calibrate_config(pipe.model.config, judge(pipe, dataset), precision)
+        (pipe if documents or output is not None else pipe.model.config).save_pretrained(folder)
+        if output is not None:
             copy_card(pipe.model.name_or_path, folder)
         record_results(folder, pipe.model.config, dataset.info.dataset_name, figures, was_fitted=True)
     return figures
@@ -59,3 +75,24 @@ def calibrate_config(config: Any, raw: Judged, precision: float | None) -> dict[
     with suppress(CannotFit):  # too few pairs to leave any out, and so no honest figures
         figures = measure(raw if raw.is_graded else cross_fit(raw, precision))
     return {"threshold": calibration.threshold, **figures}
+
+
+def _fit_to_documents(pipe: Any, dataset: Any) -> dict[str, Any]:
+    model, tokenizer = pipe.model, pipe.tokenizer
+    if not has_statistics(model.config):
+        raise ValueError("This model has no statistics to fit. They are those of a HierBert like the default model.")
+    rows = zip(dataset[:]["origin"], zip(dataset[:]["text"]), strict=True)
+    read = read_with_origins(lambda texts: (tokenizer.read(text, row) for row, text in enumerate(texts)), rows)
+    texts = [text for (text,) in dict.fromkeys(read) if len(text) >= model.config.document_characters]
+    if len(texts) < LEAST_DOCUMENTS:
+        raise ValueError(
+            f"Fitting needs {LEAST_DOCUMENTS} different documents of {model.config.document_characters} characters or "
+            f"more, and there are {len(texts)}."
+        )
+    segmented = tokenizer.segment(random.Random(0).sample(texts, min(len(texts), _MOST_DOCUMENTS)))
+    vectors: dict[Segment, torch.Tensor] = {}
+    with torch.no_grad():
+        for start in trange(0, len(segmented), _DOCUMENTS_AT_ONCE, desc="Reading", mininterval=1, delay=1):
+            vectors |= model.encode_sentences(segmented[start : start + _DOCUMENTS_AT_ONCE])
+    fit_statistics_and_threshold(model, segmented, vectors)
+    return {"documents": len(segmented), "threshold": model.config.document_threshold}

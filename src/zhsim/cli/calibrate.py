@@ -19,6 +19,9 @@ def calibrate(
     output: Annotated[
         Path | None, typer.Option(help="A new folder for a calibrated copy.", show_default="update the model's folder")
     ] = None,
+    documents: Annotated[
+        bool, typer.Option("--documents", help="PAIRS holds unlabelled documents: fit HierBert's statistics to them.")
+    ] = False,
     as_json: AsJson = False,
     *,
     reading: dict[str, Any],
@@ -28,4 +31,7 @@ def calibrate(
         hide_loading_bars()
         from .. import calibration
 
-        print_figures(calibration.calibrate(pairs, model, precision=precision, output=output, **reading), as_json)
+        figures = calibration.calibrate(
+            pairs, model, precision=precision, output=output, documents=documents, **reading
+        )
+    print_figures(figures, as_json)

@@ -12,7 +12,8 @@ def print_figures(figures: dict[str, Any], as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps(figures))
         return
-    typer.echo(f"{'Pairs':<18}{figures['pairs']:,}")
+    counted = "pairs" if "pairs" in figures else "documents"
+    typer.echo(f"{counted.title():<18}{figures[counted]:,}")
     if "threshold" in figures:
         typer.echo(f"{'Threshold':<18}{figures['threshold']:.4f}")
     for title, value, interval in figure_rows(figures):

@@ -26,9 +26,15 @@ def train(
         str | None,
         typer.Option(metavar="PAIRS", help="Pairs to choose and calibrate on.", show_default="held out of --train"),
     ] = None,
+    documents: Annotated[
+        bool, typer.Option("--documents", help="--train holds unlabelled documents, for HierBert.")
+    ] = False,
     backbone: Backbone = None,
     layers: Layers = None,
     preset: Preset = None,
+    long_text: Annotated[
+        str | None, typer.Option(help="What ERAMM reads past 512 tokens: all, cut or summary.", show_default="all")
+    ] = None,
     epochs: Annotated[float | None, typer.Option(show_default="3, and up to 10 for few pairs")] = None,
     batch_size: Annotated[int | None, typer.Option(help="Pairs at a time on each device.", show_default="32")] = None,
     head_learning_rate: Annotated[
@@ -62,9 +68,11 @@ def train(
             pairs,
             output,
             dev=dev,
+            documents=documents,
             backbone=backbone,
             layers=layers,
             preset=preset,
+            long_text=long_text,
             epochs=epochs,
             head_learning_rate=head_learning_rate,
             loss=loss,

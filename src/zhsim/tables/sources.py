@@ -12,9 +12,10 @@ from typing import Any
 
 from .binary import read_dataset, read_parquet, read_workbook
 from .delimited import read_delimited
+from .documents import DOCUMENT_SUFFIXES, read_document
 from .grid import Grid, Reading
 from .records import read_json, read_records
-from .text_files import TextFile, read_text
+from .text_files import TextFile
 
 Source = str | os.PathLike | Iterable
 
@@ -43,10 +44,11 @@ def open_grids(source: Source, reading: Reading, sides: int) -> Iterator[list[Gr
 
         yield [_read_object(load_from_disk(str(path)), str(source))]
     elif sides == 1:
-        documents = [{"file": str(file.relative_to(path)), "text": read_text(file)} for file in _text_files(path)]
+        files = _files(path, DOCUMENT_SUFFIXES)
+        documents = [{"file": str(file.relative_to(path)), "text": read_document(file)} for file in files]
         yield [read_records(documents, str(source))]
     else:
-        yield [_read_file(file, str(file), reading, sides) for file in _text_files(path)]
+        yield [_read_file(file, str(file), reading, sides) for file in _files(path, _TEXT_SUFFIXES)]
 
 
 def _read_file(path: Path, name: str, reading: Reading, sides: int) -> Grid:
@@ -91,16 +93,18 @@ def _load_from_hub(source: str) -> Any:
     return next(iter(loaded.values()))
 
 
-def _text_files(folder: Path) -> list[Path]:
+def _files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     files = sorted(
         file
         for file in folder.rglob("*")
-        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
     )
     files = [file for file in files if file.name.lower() not in ("thumbs.db", "desktop.ini")]
     # Tables are not joined: a folder of them is likely to hold train, dev and test.
-    if other := next((file for file in files if file.suffix.lower() not in _TEXT_SUFFIXES), None):
-        raise ValueError(f"{other} is not a .txt or .md file, and a folder may hold only those. Name one file instead.")
+    if other := next((file for file in files if file.suffix.lower() not in suffixes), None):
+        raise ValueError(
+            f"{other} is not a {' or '.join(suffixes)} file, and a folder may hold only those. Name one file instead."
+        )
     if not files:
         raise ValueError(f"{folder} is an empty folder.")
     return files

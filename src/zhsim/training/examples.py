@@ -58,6 +58,9 @@ class ExampleReader:
         labels = columns.get("label", [1] * len(dataset))
         given = zip(columns["text"], columns["text_pair"], strict=True)
         pairs = list(read_with_origins(self._normalize, zip(columns["origin"], given, strict=True)))
+        return self._examples(pairs, labels)
+
+    def _examples(self, pairs: list[Row], labels: list[float]) -> list[Example]:
         new = list(dict.fromkeys(text for pair in pairs for text in pair if text not in self._texts))
         for start in range(0, len(new), _TEXTS_AT_ONCE):
             texts = new[start : start + _TEXTS_AT_ONCE]
@@ -69,8 +72,29 @@ class ExampleReader:
         self.digest.update(repr([(e.first.number, e.second.number, e.label) for e in examples]).encode())
         return examples
 
+    def read_documents(self, dataset: Any) -> list[Example]:
+        """The two halves of each text of a Dataset from `read_texts`, as a similar pair."""
+        rows = zip(dataset[:]["origin"], zip(dataset[:]["text"]), strict=True)
+        halves: list[Row] = []
+        for (text,) in read_with_origins(self._normalize, rows):
+            starts = [start for start, _ in self._tokenizer.split_sentences(text)]
+            if len(starts) > 1:
+                middle = starts[len(starts) // 2]
+                halves.append((text[:middle], text[middle:]))
+        if len(halves) < len(dataset):
+            logger.warning(
+                "Warning: %d texts of a single sentence have no halves, and are left out.", len(dataset) - len(halves)
+            )
+        if len(halves) < 2:
+            raise ValueError("Training on documents needs at least two that have two sentences or more.")
+        return self._examples(halves, [1] * len(halves))
+
     def _normalize(self, pairs: Iterable[Row]) -> Iterator[Row]:
         return (self._tokenizer.read(pair, row) for row, pair in enumerate(pairs))
+
+
+def distinct_texts(examples: Iterable[Example]) -> list[Text]:
+    return list({id(text): text for example in examples for text in (example.first, example.second)}.values())
 
 
 def hold_out(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:

@@ -10,7 +10,7 @@ from ..modeling import losses
 from ..modeling.modeling_hierbert import cosines
 from ..modeling.segments import Segment
 from .batches import Batch
-from .examples import Example
+from .examples import Example, distinct_texts
 from .recipe import Recipe
 
 
@@ -58,15 +58,14 @@ class Objective(nn.Module):
         return loss, firsts + seconds
 
     def _encode(self, examples: Sequence[Example]) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
-        sides = [example.first for example in examples] + [example.second for example in examples]
-        distinct = {id(text): text.segments for text in sides}
+        texts = distinct_texts(examples)
+        segmented = [text.segments for text in texts]
         if self.sentence_vectors is None:
-            encodings = self.model.encode(list(distinct.values()))
+            encodings = self.model.encode(segmented)
         else:
-            encodings = self.model.encode_documents(list(distinct.values()), self.sentence_vectors)
-        by_text = dict(zip(distinct, encodings, strict=True))
-        ordered = [by_text[id(text)] for text in sides]
-        return ordered[: len(examples)], ordered[len(examples) :]
+            encodings = self.model.encode_documents(segmented, self.sentence_vectors)
+        by_text = dict(zip(map(id, texts), encodings, strict=True))
+        return [by_text[id(e.first)] for e in examples], [by_text[id(e.second)] for e in examples]
 
     def _related(self, examples: list[Example]) -> torch.Tensor:
         """For each first text, the second texts that equal it or that some training pair calls similar to it."""

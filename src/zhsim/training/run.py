@@ -12,15 +12,16 @@ from typing import Any
 from transformers import TrainingArguments, set_seed
 
 from ..calibration import calibrate_config
+from ..corpus import LEAST_DOCUMENTS, fit_statistics, has_statistics
 from ..model_cards import record_results, write_card
 from ..publishing import push
 from ..quality.fitting import CannotFit, check_precision
 from ..quality.judged import Judged
 from ..quality.metrics import measure
 from ..tables.grid import Reading
-from ..tables.reader import read_pairs
+from ..tables.reader import read_pairs, read_texts
 from ..tables.sources import Source
-from .examples import Example, ExampleReader, hold_out, warn_of_overlap, with_random_negatives
+from .examples import Example, ExampleReader, distinct_texts, hold_out, warn_of_overlap, with_random_negatives
 from .objective import Objective
 from .recipe import Recipe, choose_recipe, default_arguments
 from .sentence_cache import sentence_vectors
@@ -41,9 +42,11 @@ def train(
     output: str | os.PathLike,
     *,
     dev: Source | None = None,
+    documents: bool = False,
     backbone: str | os.PathLike | None = None,
     layers: int | None = None,
     preset: str | None = None,
+    long_text: str | None = None,
     epochs: float | None = None,
     head_learning_rate: float | None = None,
     loss: str | None = None,
@@ -63,7 +66,9 @@ def train(
         train: Any source that `read_pairs` takes.
         output: A new or empty folder.
         dev: Pairs to choose and calibrate on. By default a tenth of `train`, up to 5,000, is held out.
+        documents: For HierBert: `train` holds single documents with no labels, and the halves of each are a pair.
         backbone, layers, preset: For a new model, as in `from_backbone`.
+        long_text: What ERAMM reads of a long text, in training and afterwards: "all", "cut" or "summary".
         epochs: By default 3, and up to 10 for few pairs.
         head_learning_rate: For the layers after the backbone. `learning_rate` is the backbone's.
         loss: For HierBert: "cosent", "contrastive" or "in-batch".
@@ -81,13 +86,13 @@ def train(
         logger.info("%s holds a finished model, so there is nothing to resume.", output)
         return {}
     workspace.check_free(resume)
-    train_set = read_pairs(train, **reading)
+    train_set = (read_texts if documents else read_pairs)(train, **reading)
     dev_set = None if dev is None else read_pairs(dev, labelled="label" in train_set.column_names or None, **reading)
 
     seed = given.get("seed", TrainingArguments.seed)
-    network, tokenizer, base_model = open_model(model, backbone, layers, preset, seed)
+    network, tokenizer, base_model = open_model(model, backbone, layers, preset, long_text, seed)
     reader = ExampleReader(tokenizer)
-    examples = reader.read(train_set)
+    examples = reader.read_documents(train_set) if documents else reader.read(train_set)
     recipe = choose_recipe(
         network, examples, loss=loss, stage=stage, head_learning_rate=head_learning_rate, lora=lora, r_drop=r_drop
     )
@@ -103,7 +108,7 @@ def train(
             dev_name += " with random pairs as the different ones"
         if len({example.label for example in dev_examples}) == 1:
             raise ValueError(f"{dev_name}: all have one label, and choosing a model needs similar and different pairs.")
-        start = {"model": model, "backbone": backbone, "layers": layers, "preset": preset}
+        start = {"model": model, "backbone": backbone, "layers": layers, "preset": preset, "long_text": long_text}
         fixed = {name: value for name, value in chosen.items() if not name.startswith(_FREE_ON_RESUME)}
         data = {"data": reader.digest.hexdigest(), "count of processes": arguments.world_size}
         facts = _facts(train_set.info.dataset_name, len(train_examples), recipe, arguments)
@@ -143,6 +148,9 @@ def _optimize(
         trainer = PairTrainer(objective, arguments, train, dev)
         if recipe.stage == "document":
             objective.sentence_vectors = sentence_vectors(trainer, train + dev, workspace.folder / "sentences")
+            texts = [text.segments for text in distinct_texts(train)]
+            if has_statistics(model.config) and len(texts) >= LEAST_DOCUMENTS:
+                fit_statistics(model.eval(), texts, objective.sentence_vectors)
         if checkpoint := workspace.last_checkpoint():
             logger.info("Resuming from %s.", Path(checkpoint).name)
         return trainer.train_and_judge(checkpoint)

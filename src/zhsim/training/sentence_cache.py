@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 
 from ..modeling.segments import Segment
 from ..outputs import replacing
-from .examples import Example
+from .examples import Example, distinct_texts
 from .trainer import PairTrainer
 
 _SENTENCES_AT_ONCE = 2048
@@ -16,8 +16,9 @@ _SENTENCES_AT_ONCE = 2048
 
 def sentence_vectors(trainer: PairTrainer, examples: list[Example], folder: Path) -> dict[Segment, torch.Tensor]:
     model = trainer.model.model
-    texts = {id(text): text.segments for example in examples for text in (example.first, example.second)}
-    distinct = set(chain.from_iterable(text[: model.config.max_sentences] for text in texts.values()))
+    distinct = {
+        sentence for text in distinct_texts(examples) for sentence in text.segments[: model.config.max_sentences]
+    }
     sentences = sorted(distinct, key=lambda sentence: (len(sentence), sentence))
     folder.mkdir(parents=True, exist_ok=True)
 

@@ -14,7 +14,12 @@ from .recipe import Recipe
 
 
 def open_model(
-    name: str | os.PathLike, backbone: str | os.PathLike | None, layers: int | None, preset: str | None, seed: int
+    name: str | os.PathLike,
+    backbone: str | os.PathLike | None,
+    layers: int | None,
+    preset: str | None,
+    long_text: str | None,
+    seed: int,
 ) -> tuple[Any, Any, str | None]:
     """An uncalibrated fp32 model for an architecture or a checkpoint, its tokenizer, and its base on the Hub."""
     if name in ARCHITECTURES:
@@ -26,6 +31,9 @@ def open_model(
     else:
         pipe, source = load(name, device="cpu", dtype=torch.float32), os.fspath(name)
         model, tokenizer = pipe.model, pipe.tokenizer
+    if long_text is not None:
+        tokenizer.check_long_text(long_text)
+        tokenizer.long_text = long_text
     Calibration().store(model.config)
     if hasattr(model.config, "head_trained"):
         model.config.head_trained = True

@@ -1,0 +1,1 @@
+"""Shows the result of `explain=True`, as a page and in a terminal."""

@@ -1,0 +1,59 @@
+"""Fits a HierBert's statistics to a user's unlabelled documents."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from .modeling.segments import Segment, SegmentedText
+
+LEAST_DOCUMENTS = 20  # what fewer have in common is their subject
+_PRIOR_DOCUMENTS = 10  # imagined ones with none of the terms, so that no term's weight falls to 0
+_RANDOM_PAIRS = 20_000
+_TEXTS_AT_ONCE = 64
+
+
+def has_statistics(config: Any) -> bool:
+    return getattr(config, "remove_common_direction", False) or getattr(config, "lexical_size", 0) > 0
+
+
+@torch.no_grad()
+def fit_statistics(model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]) -> None:
+    """Set the direction that `texts` share, and lower the weight of the terms that many of them have."""
+    texts = [text[: model.config.max_sentences] for text in texts]
+    if model.config.remove_common_direction:
+        total = sum(functional.normalize(model.pool_sentences(part, vectors), dim=-1).sum(0) for part in _parts(texts))
+        model.common_direction.copy_(functional.normalize(torch.as_tensor(total), dim=0))
+    if model.config.lexical_size:
+        counts = torch.zeros_like(model.terms.corpus_rarity)
+        for text in texts:
+            tokens = torch.tensor(list(set(chain.from_iterable(text))), device=counts.device)
+            counts[model.terms.ids[tokens[tokens < len(counts)]].unique()] += 1
+        model.terms.corpus_rarity.copy_(1 - counts / (len(texts) + _PRIOR_DOCUMENTS))
+
+
+@torch.no_grad()
+def fit_statistics_and_threshold(
+    model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]
+) -> None:
+    """The statistics move every cosine. The threshold for documents follows, so that as many random pairs pass."""
+    random = np.random.default_rng(0)
+    sample = [texts[index] for index in random.permutation(len(texts))[: int((2 * _RANDOM_PAIRS) ** 0.5)]]
+
+    def sorted_scores() -> np.ndarray:
+        units = torch.stack([unit for part in _parts(sample) for unit in model.encode_documents(part, vectors)]).cpu()
+        scores = (units @ units.T).numpy()[np.triu_indices(len(units), 1)]
+        return np.sort(np.concatenate([[0, 1], scores.clip(0, 1)]))
+
+    before = sorted_scores()
+    fit_statistics(model, texts, vectors)
+    threshold = model.config.threshold_for(model.config.document_characters)
+    # Above 0, where every pair would be similar.
+    model.config.document_threshold = max(float(np.interp(threshold, before, sorted_scores())), 0.01)
+
+
+def _parts(texts: Sequence[SegmentedText]) -> list[Sequence[SegmentedText]]:
+    return [texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE)]
