@@ -41,7 +41,7 @@ class HierBertConfig(SimilarityConfig):
         weigh_by_length: In the document's mean, weigh each sentence by its tokens, so that a greeting or a page number
             counts for little. The paper has no weights.
         weigh_by_rarity: Also weigh each sentence by the mean rarity of its tokens.
-        lead_weight: What a text's first token counts for beyond the others, as titles and leads name the subject.
+        lead_weight: The first sentence's extra weight in that mean, as titles and leads name the subject.
         lead_tokens: That extra weight falls by a factor of e in this many tokens.
         remove_common_direction: Remove from the vector the direction that all texts share.
         lexical_size: The columns of a second, lexical part of the vector, or 0 for none.

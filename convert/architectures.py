@@ -46,7 +46,7 @@ ARCHITECTURES = {
                     "remove_common_direction": True,
                     "lexical_size": 4096,
                     "threshold": 0.8,
-                    "document_threshold": 0.15,
+                    "document_threshold": 0.13,
                     "question_characters": 24,
                 },
             ),

@@ -22,7 +22,7 @@ from .layers import POOLINGS, sum_pool
 from .losses import contrastive_loss
 from .modeling_base import SimilarityModel
 from .segments import Segment, SegmentedText, unpack_rows
-from .terms import Terms, hash_terms
+from .terms import TermProjection, Terms, hash_terms
 
 _SPECIAL_TOKENS = 2  # around each sentence
 _LEAST_RARITY = 0.01  # so that a text of common words still has a vector
@@ -85,8 +85,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         if config.lexical_size or config.weigh_by_rarity:
             self.terms = Terms(config.text_config.vocab_size)
         if config.lexical_size:
-            # Lets training tell the dense part what the terms say, which a frozen backbone cannot.
-            self.term_projection = ResidualOutput(config.lexical_size, self.sentence_pooler.size, bias=False)
+            self.term_projection = TermProjection(self.sentence_pooler.size, config.lexical_size)
         if config.remove_common_direction:
             self.register_buffer("common_direction", torch.zeros(self.sentence_pooler.size))
         self.post_init()
@@ -122,8 +121,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             return list(dense)
         lexical = functional.normalize(torch.stack([self._count_terms(text) for text in texts]), dim=-1).to(dense.dtype)
         if self.config.use_document_encoder:
-            projected = self.term_projection(lexical.to(self.term_projection.weight.dtype))
-            dense = functional.normalize(dense + length * projected, dim=-1)
+            dense = functional.normalize(dense + length * self.term_projection(dense, lexical), dim=-1)
         share = self.config.lexical_share * length
         vectors = torch.cat([(1 - share).sqrt() * dense, share.sqrt() * lexical], -1)
         return list(functional.normalize(vectors, dim=-1))  # a text of punctuation has no terms
@@ -155,19 +153,15 @@ class HierBertForLongTextSimilarity(SimilarityModel):
 
     def _weigh_sentences(self, text: SegmentedText) -> torch.Tensor:
         lengths = torch.tensor([len(sentence) for sentence in text], device=self.device)
-        weights = self._emphasis(lengths.cumsum(0) - lengths) * (lengths if self.config.weigh_by_length else 1)
+        lead = self.config.lead_weight * torch.exp((lengths - lengths.cumsum(0)).float() / self.config.lead_tokens)
+        weights = (1 + lead) * (lengths if self.config.weigh_by_length else 1)
         if self.config.weigh_by_rarity:
             _, rarity = self.terms.look_up(self._tokens(text))
             weights = weights * (_LEAST_RARITY + torch.stack([part.mean() for part in rarity.split(lengths.tolist())]))
         return weights
 
     def _count_terms(self, text: SegmentedText) -> torch.Tensor:
-        terms, weights = self.terms.look_up(self._tokens(text))
-        emphasis = self._emphasis(torch.arange(len(terms), device=self.device))
-        return hash_terms(terms, weights, emphasis, self.config.lexical_size)
-
-    def _emphasis(self, positions: torch.Tensor) -> torch.Tensor:
-        return 1 + self.config.lead_weight * torch.exp(-positions.float() / self.config.lead_tokens)
+        return hash_terms(*self.terms.look_up(self._tokens(text)), self.config.lexical_size)
 
     def _tokens(self, text: SegmentedText) -> torch.Tensor:
         return torch.from_numpy(np.fromiter(chain.from_iterable(text), np.int64)).to(self.device)

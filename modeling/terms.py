@@ -2,9 +2,13 @@
 
 import torch
 from torch import nn
+from torch.nn import functional
+
+from .document_encoder import ResidualOutput
 
 _PRIME = 2**31 - 1
 _PAIR_WEIGHT = 1.4  # two tokens in a row are rarer than either
+_PROJECTION_GAIN = 10  # so that it learns ten times as fast as the Transformer does at the same rate
 
 
 class Terms(nn.Module):
@@ -34,14 +38,25 @@ class Terms(nn.Module):
         return torch.where(tokens == known, terms, tokens), weights
 
 
-def hash_terms(terms: torch.Tensor, weights: torch.Tensor, emphasis: torch.Tensor, size: int) -> torch.Tensor:
-    """The `[size]` sum of a text's terms and of its pairs of terms, each times its weight and its position's emphasis.
+class TermProjection(ResidualOutput):
+    """A learned correction to the dense part, from both parts: it finds the words that a frozen backbone blurs."""
+
+    def __init__(self, dense_size: int, lexical_size: int) -> None:
+        super().__init__(dense_size + lexical_size, dense_size, bias=False)
+
+    def forward(self, dense: torch.Tensor, lexical: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        evened = functional.normalize(lexical.sign() * lexical.abs().sqrt(), dim=-1)  # or a few terms drown the rest
+        return _PROJECTION_GAIN * super().forward(torch.cat([dense, evened], -1).to(self.weight.dtype))
+
+
+def hash_terms(terms: torch.Tensor, weights: torch.Tensor, size: int) -> torch.Tensor:
+    """The `[size]` sum of a text's terms and of its pairs of terms, each times its weight.
 
     Each lands in a column, and with a sign, by a fixed hash, so that collisions cancel out on average.
     """
     keys = torch.cat([terms, (terms[:-1] + 1) * 2**20 + terms[1:]])
     pair_weights = _PAIR_WEIGHT * (weights[:-1] * weights[1:]).sqrt()
-    values = torch.cat([weights * emphasis, pair_weights * emphasis[1:]])
+    values = torch.cat([weights, pair_weights])
     mixed = (keys % _PRIME * 1_103_515_245 + 12_345) % _PRIME
     mixed = mixed * mixed % _PRIME
     signs = mixed // size % 2 * 2 - 1

@@ -54,7 +54,7 @@ def test_the_hashed_cosine_is_that_of_the_weighted_terms():
     texts = [generator.choices(range(60), k=300) for _ in range(2)]
     a, b = map(exact, texts)
     expected = sum(a[key] * b[key] for key in a) / np.linalg.norm([*a.values()]) / np.linalg.norm([*b.values()])
-    vectors = [hash_terms(torch.tensor(text), torch.tensor(text) / 50, torch.ones(300), 2**16) for text in texts]
+    vectors = [hash_terms(torch.tensor(text), torch.tensor(text) / 50, 2**16) for text in texts]
     assert torch.cosine_similarity(*vectors, dim=0).item() == pytest.approx(expected, abs=0.01)
 
 
@@ -89,7 +89,8 @@ def test_the_vocabulary_gives_the_terms_their_weights(default):
 
 
 def test_the_lead_counts_for_more_and_the_end_still_counts(default):
-    assert default(FOOTBALL + BAKING, FOOTBALL)["score"] > default(BAKING + FOOTBALL, FOOTBALL)["score"] + 0.1
+    assert default(FOOTBALL + BAKING, FOOTBALL)["score"] > default(BAKING + FOOTBALL, FOOTBALL)["score"] + 0.05
+    assert default(FOOTBALL + BAKING, BAKING + FOOTBALL)["score"] > 0.85
     assert default(FOOTBALL + BAKING * 20, FOOTBALL + FOOTBALL_AGAIN * 20)["score"] < 0.3
 
 

@@ -12,7 +12,7 @@ from .modeling.segments import Segment, SegmentedText
 
 LEAST_DOCUMENTS = 20  # what fewer have in common is their subject
 _PRIOR_DOCUMENTS = 10  # imagined ones with none of the terms, so that no term's weight falls to 0
-_RANDOM_PAIRS = 20_000
+_COMPARED_DOCUMENTS = 200
 _TEXTS_AT_ONCE = 64
 
 
@@ -41,10 +41,10 @@ def fit_statistics_and_threshold(
 ) -> None:
     """The statistics move every cosine. The threshold for documents follows, so that as many random pairs pass."""
     random = np.random.default_rng(0)
-    sample = [texts[index] for index in random.permutation(len(texts))[: int((2 * _RANDOM_PAIRS) ** 0.5)]]
+    sample = [texts[index] for index in random.permutation(len(texts))[:_COMPARED_DOCUMENTS]]
 
     def sorted_scores() -> np.ndarray:
-        units = torch.stack([unit for part in _parts(sample) for unit in model.encode_documents(part, vectors)]).cpu()
+        units = unit_vectors(model, sample, vectors).cpu()
         scores = (units @ units.T).numpy()[np.triu_indices(len(units), 1)]
         return np.sort(np.concatenate([[0, 1], scores.clip(0, 1)]))
 
@@ -53,6 +53,11 @@ def fit_statistics_and_threshold(
     threshold = model.config.threshold_for(model.config.document_characters)
     # Above 0, where every pair would be similar.
     model.config.document_threshold = max(float(np.interp(threshold, before, sorted_scores())), 0.01)
+
+
+@torch.no_grad()
+def unit_vectors(model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]) -> torch.Tensor:
+    return torch.stack([unit for part in _parts(texts) for unit in model.encode_documents(part, vectors)])
 
 
 def _parts(texts: Sequence[SegmentedText]) -> list[Sequence[SegmentedText]]:

@@ -53,7 +53,7 @@ def score(pairs: Source, output: str | os.PathLike | None = None, model: ModelSo
 
         def results(done: int) -> Iterator[Result]:
             stream = pipe(record.texts for record in islice(_records(tables), done, None))
-            for result in tqdm(stream, "Scoring", survey.rows, initial=done, unit=" pairs", mininterval=1):
+            for result in tqdm(stream, "Scoring", survey.rows, initial=done, unit=" pairs", mininterval=1, smoothing=0):
                 yield result["score"], result["label"]
 
         # A column with no name and no content comes from a separator at the end of each line.

@@ -35,7 +35,7 @@ def train(
     long_text: Annotated[
         str | None, typer.Option(help="What ERAMM reads past 512 tokens: all, cut or summary.", show_default="all")
     ] = None,
-    epochs: Annotated[float | None, typer.Option(show_default="3, and up to 10 for few pairs")] = None,
+    epochs: Annotated[float | None, typer.Option(show_default=_BY_DATA)] = None,
     batch_size: Annotated[int | None, typer.Option(help="Pairs at a time on each device.", show_default="32")] = None,
     head_learning_rate: Annotated[
         float | None, typer.Option(help="For the layers after the backbone, whose own rate is --learning-rate.")

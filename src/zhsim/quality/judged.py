@@ -38,7 +38,7 @@ def judge(pipe: Any, dataset: Any) -> Judged:
     columns = dataset[:]
     pairs = list(zip(columns["text"], columns["text_pair"], strict=True))
     deque(read_with_origins(pipe.read, zip(columns["origin"], pairs, strict=True)), maxlen=0)
-    results = list(tqdm(pipe(iter(pairs)), "Scoring", len(pairs), unit=" pairs", mininterval=1, delay=1))
+    results = list(tqdm(pipe(iter(pairs)), "Scoring", len(pairs), unit=" pairs", mininterval=1, delay=1, smoothing=0))
     return Judged(
         labels=np.array(columns["label"], dtype=float),
         scores=np.array([result["score"] for result in results]),

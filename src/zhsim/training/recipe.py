@@ -1,6 +1,5 @@
 """The defaults of a run, chosen for the model, the data and the machine."""
 
-import math
 import statistics
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import torch
 
 from ..modeling.document_encoder import ResidualOutput
+from .data import TrainingData
 from .examples import Example
 
 LOSSES = {"eramm": ("cross-entropy",), "hierbert": ("cosent", "contrastive", "in-batch")}
@@ -15,7 +15,7 @@ LOSSES = {"eramm": ("cross-entropy",), "hierbert": ("cosent", "contrastive", "in
 _LEARNING_RATES = {"eramm": (1e-4, 1e-3), "hierbert": (3e-5, 1e-4)}
 _SHALLOW_LAYERS = 6
 _LORA_RATE = 5e-4
-_LEAST_STEPS = 300
+_LEAST_PAIRS_SEEN = 10_000
 _LEAST_BF16_WIDTH = 256
 
 
@@ -32,7 +32,7 @@ class Recipe:
 
 def choose_recipe(
     model: Any,
-    examples: list[Example],
+    data: TrainingData,
     *,
     loss: str | None,
     stage: str | None,
@@ -41,7 +41,11 @@ def choose_recipe(
     r_drop: float,
 ) -> Recipe:
     """Check what the user chose, and fill in the rest."""
-    architecture, labels = model.config.model_type, {example.label for example in examples}
+    architecture, labels = model.config.model_type, {example.label for example in data.train}
+    if data.are_documents:
+        if not model.reads_sentences or stage not in (None, "document") or loss == "in-batch":
+            raise ValueError("Unlabelled documents train HierBert's document stage, by the cosent or contrastive loss.")
+        stage, labels = "document", {0, 1}
     if loss is None:
         loss = "in-batch" if model.reads_sentences and labels == {1} else LOSSES[architecture][0]
     if loss not in LOSSES[architecture]:
@@ -55,7 +59,7 @@ def choose_recipe(
     if stage is not None and not model.reads_sentences:
         raise ValueError("Only HierBert trains in stages.")
     if stage is None and model.reads_sentences:
-        stage = _default_stage(model, examples, lora)
+        stage = _default_stage(model, data.train, lora)
     if lora is not None and (lora < 1 or stage == "document"):
         raise ValueError("LoRA needs a rank of at least 1, and a stage that trains the backbone: sentence or both.")
     if head_learning_rate is None:
@@ -71,10 +75,12 @@ def default_arguments(model: Any, recipe: Recipe, pairs: int, given: dict[str, A
     rate = _LEARNING_RATES[model.config.model_type][0]
     if backbone.num_hidden_layers > _SHALLOW_LAYERS:
         rate = min(rate, 3e-5)  # a deep backbone can diverge at a rate that suits a shallow one
+    # Longer training on documents gains little, and costs the subjects that it has not seen.
+    least_epochs = 1 if recipe.stage == "document" else 3
     use_cpu = given.get("use_cpu", not torch.accelerator.is_available())
     defaults = {
         "per_device_train_batch_size": 32,
-        "num_train_epochs": min(max(3, math.ceil(_LEAST_STEPS * 32 / pairs)), 10),
+        "num_train_epochs": min(max(least_epochs, round(_LEAST_PAIRS_SEEN / pairs)), 10),
         "learning_rate": _LORA_RATE if recipe.lora else rate,
         "warmup_steps": 0.1,
         "train_sampling_strategy": "group_by_length",

@@ -3,9 +3,8 @@
 import logging
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import asdict, fields
+from contextlib import redirect_stdout
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +17,12 @@ from ..publishing import push
 from ..quality.fitting import CannotFit, check_precision
 from ..quality.judged import Judged
 from ..quality.metrics import measure
-from ..tables.grid import Reading
-from ..tables.reader import read_pairs, read_texts
 from ..tables.sources import Source
-from .examples import Example, ExampleReader, distinct_texts, hold_out, warn_of_overlap, with_random_negatives
+from .arguments import bearing_on_weights, describe_run, sort_options, training_arguments
+from .data import TrainingData, read_tables
+from .examples import distinct_texts
 from .objective import Objective
+from .processes import speaking_only_in_the_main_process
 from .recipe import Recipe, choose_recipe, default_arguments
 from .sentence_cache import sentence_vectors
 from .start import choose_weights, merge_adapters, open_model
@@ -30,10 +30,6 @@ from .trainer import PairTrainer
 from .workspace import Workspace
 
 logger = logging.getLogger(__name__)
-
-_REPLACED = {"output_dir": "output", "resume_from_checkpoint": "resume"}
-# These do not bear on the weights, and one of them is a secret.
-_FREE_ON_RESUME = ("hub_", "push_", "save_", "log", "report_to", "disable_tqdm", "dataloader_num_workers")
 
 
 def train(
@@ -66,10 +62,10 @@ def train(
         train: Any source that `read_pairs` takes.
         output: A new or empty folder.
         dev: Pairs to choose and calibrate on. By default a tenth of `train`, up to 5,000, is held out.
-        documents: For HierBert: `train` holds single documents with no labels, and the halves of each are a pair.
+        documents: For HierBert: `train` holds single documents with no labels, and their neighbours make the pairs.
         backbone, layers, preset: For a new model, as in `from_backbone`.
         long_text: What ERAMM reads of a long text, in training and afterwards: "all", "cut" or "summary".
-        epochs: By default 3, and up to 10 for few pairs.
+        epochs: By default 3, or 1 for documents, and up to 10 for few pairs.
         head_learning_rate: For the layers after the backbone. `learning_rate` is the backbone's.
         loss: For HierBert: "cosent", "contrastive" or "in-batch".
         stage: What of HierBert trains: "sentence", "document" or "both".
@@ -80,44 +76,34 @@ def train(
         options: The fields of `TrainingArguments` and of `Reading`.
     """
     check_precision(precision)
-    reading, given = _sort_options(options | ({} if epochs is None else {"num_train_epochs": epochs}))
+    reading, given = sort_options(options | ({} if epochs is None else {"num_train_epochs": epochs}))
     workspace = Workspace(Path(output))
     if resume and workspace.is_finished:
         logger.info("%s holds a finished model, so there is nothing to resume.", output)
         return {}
     workspace.check_free(resume)
-    train_set = (read_texts if documents else read_pairs)(train, **reading)
-    dev_set = None if dev is None else read_pairs(dev, labelled="label" in train_set.column_names or None, **reading)
+    tables = read_tables(train, dev, documents, reading)
 
     seed = given.get("seed", TrainingArguments.seed)
     network, tokenizer, base_model = open_model(model, backbone, layers, preset, long_text, seed)
-    reader = ExampleReader(tokenizer)
-    examples = reader.read_documents(train_set) if documents else reader.read(train_set)
+    data = TrainingData(tables, tokenizer, seed)
     recipe = choose_recipe(
-        network, examples, loss=loss, stage=stage, head_learning_rate=head_learning_rate, lora=lora, r_drop=r_drop
+        network, data, loss=loss, stage=stage, head_learning_rate=head_learning_rate, lora=lora, r_drop=r_drop
     )
-    train_examples, dev_examples = hold_out(examples, seed) if dev_set is None else (examples, reader.read(dev_set))
-    chosen = default_arguments(network, recipe, len(train_examples), given)
-    arguments = _training_arguments(workspace, chosen)
+    chosen = default_arguments(network, recipe, data.pairs, given)
+    arguments = training_arguments(workspace.folder, chosen)
 
-    with _speaking_only_in_the_main_process(arguments):
-        warn_of_overlap(train_examples, dev_examples)
-        dev_name = f"{train_set.info.dataset_name} (held out)" if dev_set is None else dev_set.info.dataset_name
-        if recipe.loss == "in-batch" and all(example.label == 1 for example in dev_examples):
-            dev_examples = with_random_negatives(dev_examples, train_examples, seed)
-            dev_name += " with random pairs as the different ones"
-        if len({example.label for example in dev_examples}) == 1:
-            raise ValueError(f"{dev_name}: all have one label, and choosing a model needs similar and different pairs.")
+    with speaking_only_in_the_main_process(arguments):
+        data.check_dev(add_negatives=recipe.loss == "in-batch")
         start = {"model": model, "backbone": backbone, "layers": layers, "preset": preset, "long_text": long_text}
-        fixed = {name: value for name, value in chosen.items() if not name.startswith(_FREE_ON_RESUME)}
-        data = {"data": reader.digest.hexdigest(), "count of processes": arguments.world_size}
-        facts = _facts(train_set.info.dataset_name, len(train_examples), recipe, arguments)
+        sizes = {"data": data.digest, "count of processes": arguments.world_size}
+        facts = describe_run(data.name, data.pairs, recipe, arguments)
         set_seed(seed)
         choose_weights(network, recipe)
         with arguments.main_process_first(local=arguments.save_on_each_node):
-            workspace.open(start | data | asdict(recipe) | fixed)
+            workspace.open(start | sizes | asdict(recipe) | bearing_on_weights(chosen))
         logger.info("\n".join(f"{name}: {value}" for name, value in facts.items()))
-        judged = _optimize(network, recipe, arguments, train_examples, dev_examples, workspace)
+        judged = _optimize(network, recipe, arguments, data, workspace.last_checkpoint())
     if not arguments.should_save:
         return {}
 
@@ -126,7 +112,7 @@ def train(
     tokenizer.save_pretrained(output)
     network.save_pretrained(output)
     write_card(Path(output), network.config, base_model, facts)
-    record_results(Path(output), network.config, dev_name, figures, was_fitted=True)
+    record_results(Path(output), network.config, data.dev_name, figures, was_fitted=True)
     workspace.close()
     logger.info("Saved the model in %s.", output)
     if given.get("push_to_hub") and arguments.process_index == 0:
@@ -136,68 +122,21 @@ def train(
 
 
 def _optimize(
-    model: Any,
-    recipe: Recipe,
-    arguments: TrainingArguments,
-    train: list[Example],
-    dev: list[Example],
-    workspace: Workspace,
+    model: Any, recipe: Recipe, arguments: TrainingArguments, data: TrainingData, checkpoint: str | None
 ) -> Judged:
-    objective = Objective(model, recipe, train, arguments.label_smoothing_factor)
+    objective = Objective(model, recipe, data.train, arguments.label_smoothing_factor)
+    if recipe.stage == "document":
+        model.to(arguments.device).eval()
+        objective.sentence_vectors = vectors = sentence_vectors(model, distinct_texts(data.train + data.dev), arguments)
+        texts = [text.segments for text in distinct_texts(data.train)]
+        if has_statistics(model.config) and len(texts) >= LEAST_DOCUMENTS:
+            fit_statistics(model, texts, vectors)
+        if data.are_documents:
+            data.pair_up(model, vectors)
+    if checkpoint:
+        logger.info("Resuming from %s.", Path(checkpoint).name)
     with redirect_stdout(sys.stderr):  # where Trainer prints its log
-        trainer = PairTrainer(objective, arguments, train, dev)
-        if recipe.stage == "document":
-            objective.sentence_vectors = sentence_vectors(trainer, train + dev, workspace.folder / "sentences")
-            texts = [text.segments for text in distinct_texts(train)]
-            if has_statistics(model.config) and len(texts) >= LEAST_DOCUMENTS:
-                fit_statistics(model.eval(), texts, objective.sentence_vectors)
-        if checkpoint := workspace.last_checkpoint():
-            logger.info("Resuming from %s.", Path(checkpoint).name)
-        return trainer.train_and_judge(checkpoint)
-
-
-def _sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The reader's options and the Trainer's."""
-    reading, training = (
-        {f.name: options[f.name] for f in fields(kind) if f.name in options} for kind in (Reading, TrainingArguments)
-    )
-    if unknown := options.keys() - reading.keys() - training.keys():
-        raise TypeError(f"{min(unknown)!r} is not an option of `train`, nor a field of TrainingArguments or Reading.")
-    if replaced := training.keys() & _REPLACED.keys():
-        raise ValueError(f"Give {_REPLACED[min(replaced)]} in place of {min(replaced)}.")
-    for name in ("num_train_epochs", "per_device_train_batch_size", "gradient_accumulation_steps"):
-        if not training.get(name, 1) > 0:
-            raise ValueError(f"{name} must be above 0, not {training[name]}.")
-    return reading, training
-
-
-def _training_arguments(workspace: Workspace, chosen: dict[str, Any]) -> TrainingArguments:
-    # The finished model is pushed, and the best weights are loaded, whatever Trainer would do with these.
-    own: dict[str, Any] = {"push_to_hub": False, "load_best_model_at_end": False, "remove_unused_columns": False}
-    arguments = TrainingArguments(str(workspace.folder.resolve()), **chosen | own)
-    if arguments.n_gpu > 1:
-        logger.warning("Training on one GPU. To use all %d, start zhsim with torchrun.", arguments.n_gpu)
-        arguments._n_gpu = 1  # DataParallel would give each the whole batch
-    return arguments
-
-
-def _facts(data_name: str, pairs: int, recipe: Recipe, arguments: TrainingArguments) -> dict[str, Any]:
-    step = arguments.per_device_train_batch_size * arguments.gradient_accumulation_steps * arguments.world_size
-    facts = {
-        "Data": f"{data_name}, {pairs:,} pairs",
-        "Loss": recipe.loss,
-        "Stage": recipe.stage,
-        "Epochs": arguments.max_steps <= 0 and f"{arguments.num_train_epochs:g}",
-        "Steps": max(arguments.max_steps, 0),
-        "Pairs in a step": step,
-        "Backbone's learning rate": recipe.stage != "document" and f"{arguments.learning_rate:g}",
-        "Head's learning rate": recipe.stage != "sentence" and f"{recipe.head_learning_rate:g}",
-        "LoRA rank": recipe.lora,
-        "R-Drop weight": recipe.r_drop,
-        "Arithmetic": "bf16" if arguments.bf16 else "fp16" if arguments.fp16 else "fp32",
-        "Seed": str(arguments.seed),
-    }
-    return {name: value for name, value in facts.items() if value}
+        return PairTrainer(objective, arguments, data.train, data.dev).train_and_judge(checkpoint)
 
 
 def _calibrate(config: Any, judged: Judged, precision: float | None) -> dict[str, Any]:
@@ -210,14 +149,3 @@ def _calibrate(config: Any, judged: Judged, precision: float | None) -> dict[str
             return _calibrate(config, judged, None)
         logger.warning("Warning: %s The threshold stays at 0.5: fit it with `zhsim calibrate`.", error)
         return {"threshold": config.threshold, **measure(judged)}
-
-
-@contextmanager
-def _speaking_only_in_the_main_process(arguments: TrainingArguments) -> Iterator[None]:
-    package = logging.getLogger("zhsim")
-    level = package.level
-    package.setLevel(logging.ERROR if arguments.process_index else level)
-    try:
-        yield
-    finally:
-        package.setLevel(level)

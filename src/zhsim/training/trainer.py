@@ -1,13 +1,11 @@
 """The Trainer, with two learning rates, whole steps, the pipeline's scores for dev pairs, and saves by the clock."""
 
 import time
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from accelerate.utils import gather_object
-from tqdm.auto import tqdm
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from ..quality.judged import Judged, gives_probabilities
@@ -15,9 +13,8 @@ from ..quality.metrics import measure
 from .batches import Slots, StepSampler, collate
 from .examples import Example
 from .objective import Objective
+from .processes import map_across_processes
 from .workspace import mark_complete
-
-Item = TypeVar("Item")
 
 _SAVE_SECONDS = 120
 _DEV_TOKENS_AT_ONCE = 32768
@@ -53,15 +50,6 @@ class PairTrainer(Trainer):
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
-    def map_across_processes(self, function: Callable[[Item], Any], chunks: Sequence[Item], title: str) -> list:
-        """Share `chunks` out, run `function` without gradients or dropout, and give every process all results."""
-        self.model.eval()
-        mine = range(self.args.process_index, len(chunks), self.args.world_size)
-        bar = tqdm(mine, title, leave=False, mininterval=1, delay=1, disable=self.args.process_index > 0)
-        with torch.no_grad():
-            results = dict(gather_object([(index, function(chunks[index])) for index in bar]))
-        return [results[index] for index in range(len(chunks))]
-
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             decayed = set(self.get_decay_parameter_names(self.model))
@@ -92,7 +80,7 @@ class PairTrainer(Trainer):
     def _judge_dev(self) -> Judged:
         size = max(1, _DEV_TOKENS_AT_ONCE * len(self._dev) // sum(example.tokens for example in self._dev))
         chunks = [self._dev[start : start + size] for start in range(0, len(self._dev), size)]
-        scores = np.concatenate(self.map_across_processes(self.model.scores, chunks, "Dev pairs"))
+        scores = np.concatenate(map_across_processes(self.model.eval().scores, chunks, "Dev pairs", self.args))
         if not np.isfinite(scores).all():
             raise ValueError("Training diverged: the scores are not finite. Start again with a lower --learning-rate.")
         labels = np.array([example.label for example in self._dev], dtype=float)

@@ -1,0 +1,99 @@
+"""A run's training and dev examples."""
+
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from ..corpus import LEAST_DOCUMENTS
+from ..modeling.segments import Segment
+from ..tables.reader import read_pairs, read_texts
+from ..tables.sources import Source
+from .examples import Example, ExampleReader, distinct_texts
+from .neighbours import PAIRS_PER_DOCUMENT, neighbour_pairs
+
+logger = logging.getLogger(__name__)
+
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 5000
+
+
+def read_tables(train: Source, dev: Source | None, documents: bool, reading: dict[str, Any]) -> tuple[Any, Any]:
+    """The two Datasets. They are read before any model is, so that a bad file fails at once."""
+    train_set = (read_texts if documents else read_pairs)(train, **reading)
+    needs_labels = documents or "label" in train_set.column_names
+    return train_set, None if dev is None else read_pairs(dev, labelled=needs_labels or None, **reading)
+
+
+class TrainingData:
+    """Unlabelled documents stand as pairs with themselves, until `pair_up` has their vectors."""
+
+    def __init__(self, tables: tuple[Any, Any], tokenizer: Any, seed: int) -> None:
+        train_set, dev_set = tables
+        reader = ExampleReader(tokenizer)
+        examples = reader.read(train_set)
+        self.are_documents = "text_pair" not in train_set.column_names
+        if self.are_documents:
+            examples = list({example.key: example for example in examples}.values())
+            if len(examples) < LEAST_DOCUMENTS:
+                raise ValueError(
+                    f"Training needs {LEAST_DOCUMENTS} different documents, and there are {len(examples)}."
+                )
+        self._seed, self._is_dev_unpaired = seed, self.are_documents and dev_set is None
+        self.train, self.dev = _hold_out(examples, seed) if dev_set is None else (examples, reader.read(dev_set))
+        self.name = train_set.info.dataset_name + " paired by the model" * self.are_documents
+        self.dev_name = f"{self.name} (held out)" if dev_set is None else dev_set.info.dataset_name
+        self.pairs = len(self.train) * (PAIRS_PER_DOCUMENT if self.are_documents else 1)
+        self.digest = reader.digest.hexdigest()
+
+    def check_dev(self, add_negatives: bool) -> None:
+        """Make sure that the dev pairs can tell a better model from a worse one."""
+        if self._is_dev_unpaired:
+            return
+        _warn_of_overlap(self.train, self.dev)
+        if add_negatives and all(example.label == 1 for example in self.dev):
+            self.dev = _with_random_negatives(self.dev, self.train, self._seed)
+            self.dev_name += " with random pairs as the different ones"
+        if len({example.label for example in self.dev}) == 1:
+            raise ValueError(f"{self.dev_name}: all pairs have one label. Dev needs similar and different ones.")
+
+    def pair_up(self, model: Any, vectors: Mapping[Segment, torch.Tensor]) -> None:
+        library = distinct_texts(self.train)
+        self.train = neighbour_pairs(model, library, library, vectors, self._seed)
+        if self._is_dev_unpaired:
+            self.dev = neighbour_pairs(model, distinct_texts(self.dev), library, vectors, self._seed)
+
+
+def _hold_out(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    """Split off a tenth of the similar and of the different pairs. The copies of a pair stay together."""
+    keys_by_class = defaultdict(list)
+    for key, label in {example.key: example.label for example in examples}.items():
+        keys_by_class[label >= 0.5].append(key)
+    share, held = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(examples)), set()
+    for is_similar, keys in keys_by_class.items():
+        if len(keys) < 2:
+            kind = "similar" if is_similar else "different"
+            raise ValueError(f"There is only one {kind} pair, so none can be held out. Add pairs, or give --dev.")
+        held.update(random.Random(seed).sample(keys, max(1, round(share * len(keys)))))
+    return [e for e in examples if e.key not in held], [e for e in examples if e.key in held]
+
+
+def _warn_of_overlap(train: list[Example], dev: list[Example]) -> None:
+    trained = {example.key for example in train}
+    if shared := sum(example.key in trained for example in dev):
+        logger.warning(
+            "Warning: %s of the %s dev pairs are also training pairs, in either order. They flatter the dev figures.",
+            f"{shared:,}",
+            f"{len(dev):,}",
+        )
+
+
+def _with_random_negatives(dev: list[Example], train: list[Example], seed: int) -> list[Example]:
+    """Add to each similar pair one whose second text is another pair's, and is not known to be similar to the first."""
+    known = {example.key for example in train + dev}
+    others = random.Random(seed).choices(train + dev, k=len(dev))
+    mismatched = (Example(example.first, other.second, 0) for example, other in zip(dev, others, strict=True))
+    return dev + [example for example in mismatched if example.key not in known and len(example.key) == 2]
