@@ -121,4 +121,4 @@ def build(
 def _save(folder: Path, model: Any, tokenizer: Any, backbone: str) -> None:
     tokenizer.save_pretrained(folder)
     model.save_pretrained(folder)
-    write_card(folder, model.config, base_model=hub_name(backbone))
+    write_card(folder, model.config, tokenizer, base_model=hub_name(backbone))

@@ -23,9 +23,11 @@ _RESULTS = re.compile(r"<!-- zhsim results for (\w+) -->.*?<!-- end of zhsim res
 _LOCAL_MODEL = 'model="."'
 
 
-def write_card(folder: Path, config: Any, base_model: str | None, training: dict[str, Any] | None = None) -> None:
+def write_card(
+    folder: Path, config: Any, tokenizer: Any, base_model: str | None, training: dict[str, Any] | None = None
+) -> None:
     """Write a new card. `base_model` is a Hub repository, or None. `training` has the facts of a `zhsim train` run."""
-    _save(_new_card(config, base_model, training), folder)
+    _save(_new_card(config, base_model, training, tokenizer.long_text), folder)
 
 
 def record_results(
@@ -72,7 +74,9 @@ def hub_name(model: str | os.PathLike) -> str | None:
     return base_model if isinstance(base_model, str) and not Path(base_model).exists() else None
 
 
-def _new_card(config: Any, base_model: str | None, training: dict[str, Any] | None = None) -> ModelCard:
+def _new_card(
+    config: Any, base_model: str | None, training: dict[str, Any] | None = None, long_text: str = "all"
+) -> ModelCard:
     data = ModelCardData(
         language="zh",
         library_name="transformers",
@@ -80,7 +84,14 @@ def _new_card(config: Any, base_model: str | None, training: dict[str, Any] | No
         base_model=base_model,
         tags=["zhsim", "text-similarity", config.model_type],
     )
-    text = _render("template.md", config=config, base_model=base_model, training=training, local_model=_LOCAL_MODEL)
+    text = _render(
+        "template.md",
+        config=config,
+        base_model=base_model,
+        training=training,
+        long_text=long_text,
+        local_model=_LOCAL_MODEL,
+    )
     return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{text}\n")
 
 

@@ -8,6 +8,16 @@ _DAMPING = 0.85
 _ROUNDS = 30
 
 
+def summarize(sentences: Sequence[str], lengths: Sequence[int], room: int) -> str:
+    """The most central distinct sentences whose `lengths` fit in `room`, in their own order. At least one."""
+    ranking, kept = rank_sentences(sentences), dict[str, int]()
+    for index in ranking:
+        if lengths[index] <= room and sentences[index] not in kept:
+            kept[sentences[index]] = index
+            room -= lengths[index]
+    return "".join(sorted(kept, key=kept.__getitem__)) or sentences[ranking[0]]
+
+
 def rank_sentences(sentences: Sequence[str]) -> list[int]:
     """The sentences' indices, the most central first. An edge's weight is the cosine of their character bigrams."""
     bigrams = [dict.fromkeys(sentence[i : i + 2] for i in range(len(sentence) - 1)) for sentence in sentences]

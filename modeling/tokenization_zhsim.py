@@ -19,7 +19,7 @@ from .normalization import Normalizer, uncomposed_spans
 from .segments import SegmentedText, pack_row
 from .sentences import Span, sentence_spans, strip_spans
 from .spelling import encode_losslessly, locate_tokens
-from .summary import rank_sentences
+from .summary import summarize
 
 LONG_TEXT_MODES = ("all", "cut", "summary")
 SIDES = ("text", "text_pair")
@@ -189,17 +189,9 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         return [text[start:end] for start, end in passages]
 
     def _summarize(self, text: str, tokens: int) -> str:
-        """The most central sentences that fit in `tokens`, in their own order."""
         sentences = [text[start:end] for start, end in sentence_spans(text, self.sentence_characters)]
         lengths = list(map(len, self._encode(sentences)))
-        if sum(lengths) <= tokens:
-            return text
-        ranking, kept = rank_sentences(sentences), {}
-        for index in ranking:
-            if lengths[index] <= tokens and sentences[index] not in kept:
-                kept[sentences[index]] = index
-                tokens -= lengths[index]
-        return "".join(sorted(kept, key=kept.__getitem__)) or sentences[ranking[0]]
+        return text if sum(lengths) <= tokens else summarize(sentences, lengths, tokens)
 
     def _encode(self, pieces: Iterable[str]) -> list[list[int]]:
         composed = [unicodedata.normalize("NFC", piece) for piece in pieces]

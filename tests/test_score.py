@@ -55,6 +55,8 @@ def test_texts_stay_text_in_a_spreadsheet(model, tmp_path):
     records = [{"text": a, "text_pair": b, "=id": 12345678901234567890} for a, b in AWKWARD]
     zhsim.score(records, tmp_path / "out.xlsx", model)
     zhsim.score(records, tmp_path / "out.csv", model)
+    zhsim.score(records, tmp_path / "out.parquet", model)
+    assert set(pd.read_parquet(tmp_path / "out.parquet")["=id"]) == {"12345678901234567890"}
     header, *cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     assert {cell.data_type for row in (header, *cells) for cell in row[:3]} == {"s"}
     assert {row[2].value for row in cells} == {"12345678901234567890"}

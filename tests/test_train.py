@@ -2,6 +2,7 @@ import json
 import math
 import shutil
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -108,6 +109,16 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(architecture, se
     zhsim_command(*command, tmp_path / "unbroken", "--resume")
     assert contents(output) == contents(tmp_path / "unbroken")
     assert "nothing to resume" in zhsim_command(*command, output, "--resume").stderr
+
+
+def test_a_run_that_stopped_after_its_last_step_takes_no_more(make_checkpoint, tmp_path, monkeypatch):
+    train = partial(zhsim.train, make_checkpoint("eramm"), TRAIN, dev=DEV, max_steps=3, lr_scheduler_type="constant")
+    train(tmp_path / "unbroken")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("zhsim.training.run.write_card", lambda *_: sys.exit())
+        train(tmp_path / "stopped")
+    train(tmp_path / "stopped", resume=True)
+    assert contents(tmp_path / "stopped") == contents(tmp_path / "unbroken")
 
 
 def test_the_best_epoch_is_kept(make_checkpoint, tmp_path):
@@ -228,6 +239,7 @@ def test_a_precision_out_of_reach_does_not_cost_the_model(make_checkpoint, tmp_p
         (TRAIN, {"epochs": 0}, "must be above 0"),
         (TRAIN, {"learning_rat": 1}, "--learning-rat is neither"),
         (TRAIN, {"max_steps": "many"}, "invalid int value"),
+        (TRAIN, {"metric_for_best_model": "loss"}, "is auc"),
         (TRAIN, {"output_dir": "a"}, "Give output"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

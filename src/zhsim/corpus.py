@@ -28,7 +28,7 @@ def fit_statistics(model: Any, texts: Sequence[SegmentedText], vectors: Mapping[
         total = sum(functional.normalize(model.pool_sentences(part, vectors), dim=-1).sum(0) for part in _parts(texts))
         model.common_direction.copy_(functional.normalize(torch.as_tensor(total), dim=0))
     if model.config.lexical_size:
-        counts = torch.zeros_like(model.terms.corpus_rarity)
+        counts = torch.zeros_like(model.terms.ids)
         for text in texts:
             tokens = torch.tensor(list(set(chain.from_iterable(text))), device=counts.device)
             counts[model.terms.ids[tokens[tokens < len(counts)]].unique()] += 1

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
-from huggingface_hub.utils import validate_repo_id
+from huggingface_hub.utils import httpx, validate_repo_id
 
 from .configuration.staged_save import WEIGHTS_FILE
 from .loading import load
@@ -32,7 +32,12 @@ def push(model: str | os.PathLike, repo: str, *, public: bool = False, token: st
     pipe, api = load(source, device="cpu"), HfApi(token=token)
     if not (token or get_token()):
         raise PermissionError("Pushing needs a Hub token with write access. Run `hf auth login`, or set HF_TOKEN.")
-    url = api.create_repo(repo, private=not public, exist_ok=True)
+    try:
+        url = api.create_repo(repo, private=not public, exist_ok=True)
+    except httpx.TransportError as error:
+        raise ConnectionError(
+            f"Cannot reach the Hub at {api.endpoint} ({error}). HF_ENDPOINT names another."
+        ) from error
     existing = api.model_info(url.repo_id)
     if existing.private is False and not public:
         raise ValueError(f"{url.repo_id} is public. Pass --public to push to it, or choose another name.")

@@ -11,6 +11,7 @@ from ..modeling.sentences import Span
 Alignment = list[dict[str, Any]]
 
 _KEYS = (("start", "end"), ("pair_start", "pair_end"))
+_MOST_COMPARED = 2000  # characters, as the comparison is quadratic
 _LEAST_SHARED = 0.5  # below this, two sentences are reworded, and marking each difference would mark nearly all
 
 
@@ -31,9 +32,9 @@ def is_same(match: dict[str, Any]) -> bool:
 
 def edits(texts: tuple[str, str], match: dict[str, Any]) -> tuple[list[Span], list[Span]]:
     """The spans of each text in which the two sides of a match differ."""
-    if is_same(match):
-        return [], []
     (start, end), (pair_start, pair_end) = span_of(match, 0), span_of(match, 1)
+    if is_same(match) or max(end - start, pair_end - pair_start) > _MOST_COMPARED:
+        return [], []
     matcher = SequenceMatcher(None, texts[0][start:end], texts[1][pair_start:pair_end], autojunk=False)
     changes = [code[1:] for code in matcher.get_opcodes() if code[0] != "equal" and matcher.ratio() >= _LEAST_SHARED]
     return [(start + a, start + b) for a, b, _, _ in changes], [

@@ -31,7 +31,8 @@ def read_pairs(source: Source, *, labelled: bool | None = None, **reading: Any) 
         for table, label_column in zip(tables, label_columns, strict=True):
             if label_column is None and (labelled or set(label_columns) != {None}):
                 raise ValueError(f"{table.name} has no column of labels. Add one, or name it with --label-column.")
-            was_read = table.names[:3] == list(columns)  # so that messages still name the file that it came from
+            # Messages about a Dataset from this function go on naming the file that it came from.
+            was_read = hasattr(source, "features") and table.names[:3] == list(columns)
             for record in table:
                 values = (*record.texts, record.cells[2] if was_read else record.origin)
                 for column, value in zip(columns.values(), values, strict=True):

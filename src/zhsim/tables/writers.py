@@ -30,7 +30,7 @@ class Survey:
 
     def add(self, cells: Sequence[Any], origin: str) -> None:
         self.rows += 1
-        self._row_types.add(tuple(None if is_blank(cell) else type(cell) for cell in cells))
+        self._row_types.add(tuple(map(_kind, cells)))
         if self.suffix != ".xlsx":
             return
         if self.rows > _XLSX_ROWS:
@@ -121,6 +121,12 @@ def _write_parquet(path: Path, columns: dict[str, set[type]], rows: Rows) -> Non
     with parquet.ParquetWriter(path, schema) as writer:
         while batch := list(islice(rows, _BATCH_ROWS)):
             writer.write_batch(pa.record_batch(list(map(as_array, zip(*batch, strict=True), schema.types)), schema))
+
+
+def _kind(cell: Any) -> type | None:
+    if is_blank(cell):
+        return None
+    return str if isinstance(cell, int) and abs(cell) >= 2**63 else type(cell)  # too long for Parquet's integers
 
 
 def _as_text(cell: Any) -> str:

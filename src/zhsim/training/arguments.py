@@ -30,6 +30,8 @@ def sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
         raise TypeError(f"{min(unknown)!r} is not an option of `train`, nor a field of TrainingArguments or Reading.")
     if replaced := training.keys() & _REPLACED.keys():
         raise ValueError(f"Give {_REPLACED[min(replaced)]} in place of {min(replaced)}.")
+    if training.get("metric_for_best_model", "auc").removeprefix("eval_") not in ("auc", "spearman"):
+        raise ValueError("metric_for_best_model is auc, or spearman for grades. Accuracy awaits the threshold.")
     for name in ("num_train_epochs", "per_device_train_batch_size", "gradient_accumulation_steps"):
         if not training.get(name, 1) > 0:
             raise ValueError(f"{name} must be above 0, not {training[name]}.")
@@ -39,6 +41,7 @@ def sort_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
 def training_arguments(folder: Path, chosen: dict[str, Any]) -> TrainingArguments:
     # The finished model is pushed, and the best weights are loaded, whatever Trainer would do with these.
     own: dict[str, Any] = {"push_to_hub": False, "load_best_model_at_end": False, "remove_unused_columns": False}
+    own |= {"metric_for_best_model": "ranking", "greater_is_better": True}
     arguments = TrainingArguments(str(folder.resolve()), **chosen | own)
     if arguments.n_gpu > 1:
         logger.warning("Training on one GPU. To use all %d, start zhsim with torchrun.", arguments.n_gpu)

@@ -90,7 +90,6 @@ def default_arguments(model: Any, recipe: Recipe, pairs: int, given: dict[str, A
         "save_steps": 10**9,  # saves follow the clock and the evaluations
         "save_total_limit": 2,
         "logging_steps": 0.1,
-        "metric_for_best_model": "ranking",
         "dataloader_pin_memory": False,  # a batch has no tensors until the model makes them
     }
     return defaults | given

@@ -111,7 +111,7 @@ def train(
     figures = _calibrate(network.config, judged, precision)
     tokenizer.save_pretrained(output)
     network.save_pretrained(output)
-    write_card(Path(output), network.config, base_model, facts)
+    write_card(Path(output), network.config, tokenizer, base_model, facts)
     record_results(Path(output), network.config, data.dev_name, figures, was_fitted=True)
     workspace.close()
     logger.info("Saved the model in %s.", output)

@@ -1,12 +1,14 @@
 """The Trainer, with two learning rates, whole steps, the pipeline's scores for dev pairs, and saves by the clock."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from accelerate.utils import gather_object
-from transformers import Trainer, TrainerCallback, TrainingArguments
+from transformers import Trainer, TrainerCallback, TrainerState, TrainingArguments
+from transformers.trainer import TRAINER_STATE_NAME
 
 from ..quality.judged import Judged, gives_probabilities
 from ..quality.metrics import measure
@@ -33,7 +35,12 @@ class PairTrainer(Trainer):
 
     def train_and_judge(self, checkpoint: str | None) -> Judged:
         """Train, and give the best weights' scores of the dev pairs."""
-        self.train(resume_from_checkpoint=checkpoint)
+        saved = checkpoint and TrainerState.load_from_json(str(Path(checkpoint, TRAINER_STATE_NAME)))
+        if saved and saved.global_step >= saved.max_steps:
+            self.state = saved  # Trainer would take one more step, where the last is within an epoch
+            self._load_from_checkpoint(str(checkpoint))
+        else:
+            self.train(resume_from_checkpoint=checkpoint)
         best_step = self.state.global_step
         if self.state.best_model_checkpoint is not None and self.state.best_global_step not in (None, best_step):
             best_step = self.state.best_global_step
@@ -46,7 +53,8 @@ class PairTrainer(Trainer):
         # Accuracy would depend on a threshold that is yet to be fitted.
         metrics = {f"eval_{name}": figures[name] for name in ("auc", "spearman") if name in figures}
         self.log(metrics)
-        metrics["eval_ranking"] = next(iter(metrics.values()), 0.0) + 1e-12 * self.state.global_step  # ties go on
+        # Of two that rank alike, the later is the better.
+        metrics["eval_ranking"] = next(iter(metrics.values()), 0.0) + 1e-12 * self.state.global_step
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
