@@ -18,7 +18,7 @@ from .state_dict import load_exactly, read_state_dict
 from .term_tables import fill_term_tables
 from .tokenizer import convert_tokenizer
 
-_TOKENIZER_SETTINGS = ("passage_characters", "long_text")
+_TOKENIZER_SETTINGS = {"passage_characters", "unsplit_characters", "long_text"}
 
 
 def from_backbone(
@@ -41,7 +41,7 @@ def from_backbone(
         preset: "paper" for the paper's backbone and settings.
         seed: Seeds the new weights.
         settings: Fields of the architecture's config, such as `use_gate=False`, or the tokenizer's
-            `passage_characters` or `long_text`.
+            `passage_characters`, `unsplit_characters` or `long_text`.
     """
     with new_folder(output) as folder:
         _save(folder, *build(architecture, backbone, layers, preset, seed, settings))
@@ -88,17 +88,17 @@ def build(
 ) -> tuple[Any, Any, str]:
     """A new model, its tokenizer and its backbone's name, in memory."""
     model_class, recipe = find_recipe(architecture, preset)
-    tokenizer_settings = recipe.tokenizer | {key: settings[key] for key in _TOKENIZER_SETTINGS if key in settings}
-    settings = {key: value for key, value in settings.items() if key not in _TOKENIZER_SETTINGS}
-    if unknown := settings.keys() - {field.name for field in dataclasses.fields(model_class.config_class)}:
+    config_fields = {field.name for field in dataclasses.fields(model_class.config_class)}
+    if unknown := settings.keys() - config_fields - _TOKENIZER_SETTINGS:
         raise ValueError(f"{model_class.config_class.__name__} has no setting {min(unknown)!r}.")
     name = os.fspath(recipe.backbone if backbone is None else backbone)
-    tuned = recipe.tuned if is_tuned and name == recipe.backbone and layers is None else {}
+    settings = (recipe.tuned if is_tuned and name == recipe.backbone and layers is None else {}) | settings
+    tokenizer_settings = recipe.tokenizer | {key: settings.pop(key) for key in _TOKENIZER_SETTINGS & settings.keys()}
 
     with torch.random.fork_rng(devices=[]):
         encoder, source_tokenizer = load_backbone(name, layers)
         pooling, pooler_weights = read_sentence_modules(name) if model_class.reads_sentences else ({}, {})
-        settings = pooling | recipe.config | tuned | settings
+        settings = pooling | recipe.config | settings
         tokenizer = convert_tokenizer(
             source_tokenizer,
             by_sentence=model_class.reads_sentences,

@@ -45,6 +45,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         segment_tokens: The most tokens in a segment, special tokens included.
         sentence_characters: A longer sentence is cut at natural breaks.
         passage_characters: Join consecutive sentences into passages of up to this length.
+        unsplit_characters: A text of up to this length is one passage, as a question reads better whole.
         long_text: What ERAMM reads of a text that is longer than a window: "all" of it, its opening ("cut"), or the
             sentences that TextRank puts first ("summary").
         max_tokens: A text with more tokens is refused.
@@ -64,6 +65,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         max_tokens: int | None = None,
         max_characters: int = 1_000_000,
         passage_characters: int = 0,
+        unsplit_characters: int = 0,
         long_text: str = "all",
         **kwargs: Any,
     ) -> None:
@@ -79,6 +81,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         self.max_tokens = max_tokens
         self.max_characters = max_characters
         self.passage_characters = passage_characters
+        self.unsplit_characters = unsplit_characters
         self.long_text = long_text
         super().__init__(
             by_sentence=by_sentence,
@@ -87,6 +90,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
             max_tokens=max_tokens,
             max_characters=max_characters,
             passage_characters=passage_characters,
+            unsplit_characters=unsplit_characters,
             long_text=long_text,
             **kwargs,
         )
@@ -180,7 +184,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         return self.convert_ids_to_tokens(self.encode(text, pair, add_special_tokens=add_special_tokens, **kwargs))
 
     def _pieces(self, text: str) -> list[str]:
-        if not self.by_sentence:
+        if not self.by_sentence or len(text.strip()) <= self.unsplit_characters:
             return [text.strip()]
         passages: list[Span] = []
         for start, end in sentence_spans(text, self.sentence_characters):

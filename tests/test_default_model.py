@@ -30,8 +30,8 @@ def test_the_labels_suit_questions_and_articles(default, text, text_pair, label)
     assert default(text, text_pair)["label"] == label
 
 
-def test_one_short_sentence_gets_the_backbones_own_vector(default):
-    sentences = ["怎么退货", "今天的天气真好。", "how do i return this?"]
+def test_a_short_question_gets_the_backbones_own_vector(default):
+    sentences = ["怎么退货", "今天天气真好。出去玩吗？", "how do i return this?"]
     peer = SentenceTransformer(find_recipe("hierbert", None)[1].backbone, device="cpu")
     expected = peer.encode(sentences, normalize_embeddings=True, convert_to_tensor=True)
     torch.testing.assert_close(default.embed(sentences)[:, :384], expected, atol=1e-4, rtol=0)
