@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,8 +30,14 @@ class LabelledPairs:
 
     def where(self, keeps_text: Callable[[str], bool]) -> "LabelledPairs":
         kept = set(filter(keeps_text, self.texts))
-        rows = [row for row in self.rows if kept.issuperset(row[:2])]
-        return LabelledPairs([row[:2] for row in rows], [row[2] for row in rows])
+        return self.of([row for row in self.rows if kept.issuperset(row[:2])])
+
+    def sample(self, count: int) -> "LabelledPairs":
+        return self.of(random.Random(0).sample(self.rows, min(count, len(self.pairs))))
+
+    @classmethod
+    def of(cls, rows: list[tuple[str, str, float]]) -> "LabelledPairs":
+        return cls([row[:2] for row in rows], [row[2] for row in rows])
 
 
 def lcqmc(data: Path, split: str) -> LabelledPairs:

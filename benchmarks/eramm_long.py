@@ -43,8 +43,7 @@ def main(data: Path, output: Path, train_pairs: int, test_pairs: int) -> None:
     under_limit = fudan(data, "test").where(
         lambda text: len(tokenizer.tokenize(text, truncation=True)) < tokenizer.max_tokens
     )
-    rows = random.Random(0).sample(under_limit.rows, test_pairs)
-    test = LabelledPairs([row[:2] for row in rows], [row[2] for row in rows])
+    test = under_limit.sample(test_pairs)
     print("| Reads | AUC | 95% interval | Mean tokens in a text | Processor seconds for a pair |")
     for mode in reversed(LONG_TEXT_MODES):
         began = time.process_time()

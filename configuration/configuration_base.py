@@ -32,6 +32,7 @@ class SimilarityConfig(PreTrainedConfig):
         text_config: The backbone's config. The default is BERT's.
         threshold: A pair is labelled "similar" when its score is at least this.
         format_version: The version of the checkpoint format.
+        export: Set only in an ONNX export: its "precision", its own "format_version" and a "digest" of its graphs.
     """
 
     sub_configs: ClassVar[dict[str, Any]] = {"text_config": AutoConfig}
@@ -41,6 +42,7 @@ class SimilarityConfig(PreTrainedConfig):
     text_config: Any = None
     threshold: float | int = 0.5
     format_version: int = FORMAT_VERSION
+    export: dict | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         if not isinstance(self.text_config, PreTrainedConfig):

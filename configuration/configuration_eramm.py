@@ -48,6 +48,11 @@ class ErammConfig(SimilarityConfig):
         super().__post_init__(**kwargs)
 
     @property
+    def is_symmetric(self) -> bool:
+        """Whether the two texts can be swapped."""
+        return self.use_fusion and (self.share_gate or not self.use_gate)
+
+    @property
     def num_labels(self) -> int:
         return len(LABELS)
 

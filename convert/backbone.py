@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 from ..configuration.configuration_base import SimilarityConfig
+from ..modeling.unpadded import first_position
 
 _LONGEST_SEGMENT = 512
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
@@ -36,9 +37,7 @@ def load_backbone(name: str, layers: int | None) -> tuple[Any, Any]:
     if layers is not None:
         if not 1 <= layers <= config.num_hidden_layers:
             raise ValueError(f"layers must be from 1 to {config.num_hidden_layers} for {name}, not {layers}.")
-        config.num_hidden_layers = layers
-        if getattr(config, "layer_types", None):
-            config.layer_types = config.layer_types[:layers]
+        keep_first_layers(config, layers)
     with _without_load_report():
         encoder, report = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
@@ -52,12 +51,16 @@ def load_backbone(name: str, layers: int | None) -> tuple[Any, Any]:
     return encoder, tokenizer
 
 
+def keep_first_layers(config: Any, layers: int) -> None:
+    config.num_hidden_layers = layers
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:layers]
+
+
 def longest_segment(encoder: Any) -> int:
     """The most tokens that `encoder` is given at once."""
     positions = getattr(encoder.config, "max_position_embeddings", _LONGEST_SEGMENT)
-    # XLM-R and its kin count positions from after the padding id.
-    padding_id = getattr(getattr(encoder, "embeddings", None), "padding_idx", None)
-    return min(_LONGEST_SEGMENT, positions if padding_id is None else positions - padding_id - 1)
+    return min(_LONGEST_SEGMENT, positions - first_position(encoder))
 
 
 @torch.no_grad()

@@ -120,7 +120,7 @@ def _results_digest(card: Any) -> str | None:
 def _digest(folder: Path) -> str:
     """Of the files that the figures depend on."""
     digest = hashlib.sha256()
-    for path in [folder / "config.json", *sorted(folder.glob("model*.safetensors"))]:
+    for path in [folder / "config.json", *sorted(folder.glob("*.safetensors"))]:
         with path.open("rb") as file:
             while block := file.read(2**20):
                 digest.update(block)

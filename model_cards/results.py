@@ -11,6 +11,7 @@ _TITLES = {
     "f1": "F1",
     "auc": "AUC",
     "spearman": "Spearman",
+    "agreement": "Agreement",
     "calibration_error": "Calibration error",
 }
 

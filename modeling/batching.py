@@ -1,9 +1,11 @@
 """Runs sequences of unequal length in batches of like length, under a token budget."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
+import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
@@ -31,10 +33,12 @@ def map_in_batches(
     items: Sequence[Item],
     budget: BatchBudget,
     length: Callable[..., int] = len,
+    is_padding_free: bool = False,
 ) -> list[torch.Tensor]:
     """Apply `function`, which gives one tensor for each item of a batch, and return its results in the items' order."""
     results: dict[int, torch.Tensor] = {}
-    for batch in _group_by_length([length(item) for item in items], budget):
+    most_padding = budget.tokens * (1 if is_padding_free else _PADDING_SHARE)
+    for batch in _group_by_length([length(item) for item in items], budget, most_padding):
         results.update(zip(batch, function([items[index] for index in batch]), strict=True))
     return [results[index] for index in range(len(items))]
 
@@ -47,10 +51,15 @@ def pad_with_mask(sequences: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torc
 
 def length_mask(lengths: list[int], device: torch.device) -> torch.Tensor:
     """The `[batch, longest]` mask that is true at each row's first `length` positions."""
-    return torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None]
+    return (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(device, non_blocking=True)
 
 
-def _group_by_length(lengths: list[int], budget: BatchBudget) -> Iterator[list[int]]:
+def join_ids(sequences: Iterable[Sequence[int]]) -> torch.Tensor:
+    """Token ids end to end, on the CPU."""
+    return torch.from_numpy(np.fromiter(chain.from_iterable(sequences), np.int64))
+
+
+def _group_by_length(lengths: list[int], budget: BatchBudget, most_padding: float) -> Iterator[list[int]]:
     batch: list[int] = []
     padding = 0
     # Longest first, so that running out of memory happens at once.
@@ -59,7 +68,7 @@ def _group_by_length(lengths: list[int], budget: BatchBudget) -> Iterator[list[i
             width = lengths[batch[0]]
             padding += width - lengths[index]
             is_full = (len(batch) + 1) * width > budget.tokens or len(batch) == budget.rows
-            if is_full or padding > budget.tokens * _PADDING_SHARE:
+            if is_full or padding > most_padding:
                 yield batch
                 batch, padding = [], 0
         batch.append(index)

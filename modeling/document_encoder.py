@@ -5,6 +5,7 @@ from torch import nn
 from torch.nn import functional
 
 from ..configuration.configuration_hierbert import HierBertConfig
+from .layers import attend
 
 
 class ResidualOutput(nn.Linear):
@@ -37,7 +38,7 @@ class DocumentLayer(nn.Module):
     def forward(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         projected = self.query_key_value(self.attention_norm(states)).unflatten(-1, (3, self.heads, -1))
         query, key, value = projected.permute(2, 0, 3, 1, 4)  # each [batch, heads, sentences, size / heads]
-        attended = functional.scaled_dot_product_attention(query, key, value, mask[:, None, None])
+        attended = attend(query, key, value, mask)
         states = states + self.dropout(self.attention_output(attended.transpose(1, 2).flatten(2)))
         expanded = functional.gelu(self.feed_forward_input(self.feed_forward_norm(states)))
         return states + self.dropout(self.feed_forward_output(expanded))

@@ -1,6 +1,7 @@
 """Layers that more than one model can use. States are `[batch, length, size]`, and masks are true at real tokens."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import nn
@@ -8,19 +9,45 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 
+def attend(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, **options: Any
+) -> torch.Tensor:
+    """Attention over `[batch, heads, length, size]`. The fused kernel never holds all of the dot products."""
+    mask = mask[:, None, None]
+    if torch.compiler.is_compiling():  # ONNX Runtime does not broadcast a mask over the queries
+        mask = mask.expand(-1, -1, query.shape[2], -1)
+    return functional.scaled_dot_product_attention(query, key, value, mask, **options)
+
+
 def cross_attend(states: torch.Tensor, other: torch.Tensor, other_mask: torch.Tensor, scale: float) -> torch.Tensor:
     """For each token, the other text's states averaged by the softmax of their dot products with it."""
-    # The fused kernel never holds the whole [length, other length] matrix, and it sums in fp32.
-    query, context = states[:, None], other[:, None]
-    return functional.scaled_dot_product_attention(query, context, context, other_mask[:, None, None], scale=scale)[
-        :, 0
-    ]
+    return attend(states[:, None], other[:, None], other[:, None], other_mask, scale=scale)[:, 0]
 
 
-def run_lstm(lstm: nn.LSTM, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    """Run `lstm` over the real tokens alone, so that its backward direction does not start in the padding."""
-    packed = pack_padded_sequence(states, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
-    return pad_packed_sequence(lstm(packed)[0], batch_first=True, total_length=states.shape[1])[0]
+class BiLstm(nn.LSTM):
+    """One bidirectional layer over the real tokens alone: its backward direction does not start in the padding."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__(input_size, hidden_size, batch_first=True, bidirectional=True)
+
+    def forward(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        lengths = mask.sum(1)
+        if states.device.type != "cpu":
+            packed = pack_padded_sequence(states, lengths.cpu(), batch_first=True, enforce_sorted=False)
+            return pad_packed_sequence(super().forward(packed)[0], batch_first=True, total_length=states.shape[1])[0]
+        # oneDNN's kernel is twice as fast, and takes no packed rows. Read forwards, a mirrored row is read backwards.
+        steps = torch.arange(states.shape[1])
+        mirror = torch.where(mask, lengths[:, None] - 1 - steps, steps) + len(steps) * torch.arange(len(mask))[:, None]
+
+        def mirrored(rows: torch.Tensor) -> torch.Tensor:
+            return rows.flatten(0, 1).index_select(0, mirror.flatten()).view(rows.shape)
+
+        def read(rows: torch.Tensor, weights: Any) -> torch.Tensor:
+            zeros = rows.new_zeros(1, len(rows), self.hidden_size)
+            return torch.lstm(rows, (zeros, zeros), weights, True, 1, 0.0, self.training, False, True)[0]
+
+        forwards, backwards = self.all_weights
+        return torch.cat([read(states, forwards), mirrored(read(mirrored(states), backwards))], -1)
 
 
 def sum_pool(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

@@ -14,9 +14,11 @@ from transformers.utils import cached_file
 
 from ..configuration.configuration_base import SimilarityConfig
 from ..configuration.staged_save import save_staged
-from .batching import BatchBudget, length_mask, map_in_batches
+from .batching import BatchBudget, join_ids, length_mask, map_in_batches
+from .onednn import onednn_linear
 from .segments import Segment, SegmentedText
 from .tokenization_zhsim import TOKENIZER_FILES
+from .unpadded import can_run_unpadded, run_unpadded
 
 _TOKENIZER_FILES = ("tokenizer_config.json", *TOKENIZER_FILES.values())
 _HUB_ARGUMENTS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
@@ -68,16 +70,30 @@ class SimilarityModel(PreTrainedModel):
         # Past a few batches, the backward pass runs each again, so that a long document's activations are not all held.
         recompute = torch.is_grad_enabled() and sum(map(len, distinct)) > _MOST_BATCHES_HELD * budget.tokens
 
-        def run(input_ids: torch.Tensor, mask: torch.Tensor) -> Sequence[torch.Tensor] | torch.Tensor:
-            return reduce(self.backbone(input_ids=input_ids, attention_mask=mask.long())[0], mask)
+        def run(batch: list[Segment], _: torch.Tensor | None = None) -> Sequence[torch.Tensor] | torch.Tensor:
+            return reduce(*self._run_backbone(batch))
 
-        def read(batch: list[Segment]) -> Sequence[torch.Tensor] | torch.Tensor:
-            width, pad_id = max(map(len, batch)), self.config.text_config.pad_token_id or 0
-            input_ids = torch.tensor([(*ids, *[pad_id] * (width - len(ids))) for ids in batch], device=self.device)
-            mask = length_mask([len(ids) for ids in batch], self.device)
-            return checkpoint(run, input_ids, mask, use_reentrant=False) if recompute else run(input_ids, mask)
+        def run_twice(batch: list[Segment]) -> Sequence[torch.Tensor] | torch.Tensor:
+            # The tensor tells `checkpoint` the device, whose dropout and autocast it must repeat.
+            return checkpoint(run, batch, torch.empty(0, device=self.device), use_reentrant=False)
 
-        return dict(zip(distinct, map_in_batches(read, distinct, budget), strict=True))
+        read = run_twice if recompute else run
+        is_padding_free = can_run_unpadded(self.backbone) or getattr(self.backbone, "skips_padding", False)
+        return dict(zip(distinct, map_in_batches(read, distinct, budget, len, is_padding_free), strict=True))
+
+    def _run_backbone(self, batch: list[Segment]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The `[batch, length, hidden]` states, and their mask."""
+        mask = length_mask(list(map(len, batch)), torch.device("cpu"))
+        input_ids = torch.full(mask.shape, self.config.text_config.pad_token_id or 0).masked_scatter(
+            mask, join_ids(batch)
+        )
+        device = self.device
+        with onednn_linear(device):
+            if can_run_unpadded(self.backbone):
+                states = run_unpadded(self.backbone, input_ids, mask)
+            else:
+                states = self.backbone(input_ids=input_ids.to(device), attention_mask=mask.long().to(device))[0]
+        return states, mask.to(device, non_blocking=True)
 
     def _budget(self, budget: BatchBudget | None) -> BatchBudget:
         return budget or BatchBudget.for_device(self.device)

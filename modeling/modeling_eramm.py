@@ -14,7 +14,7 @@ from transformers.utils import can_return_tuple, logging
 
 from ..configuration.configuration_eramm import ErammConfig
 from .batching import BatchBudget, map_in_batches, pad_with_mask
-from .layers import cross_attend, max_pool, mean_pool, run_lstm
+from .layers import BiLstm, cross_attend, max_pool, mean_pool
 from .losses import cross_entropy_loss
 from .modeling_base import SimilarityModel
 from .segments import SegmentedText, unpack_rows
@@ -34,7 +34,7 @@ class ErammHead(nn.Module):
         super().__init__()
         self.attention_scale = config.text_config.hidden_size**-0.5 if config.scale_attention else 1.0
         self.use_fusion = config.use_fusion
-        self.lstm = nn.LSTM(4 * config.text_config.hidden_size, config.lstm_size, batch_first=True, bidirectional=True)
+        self.lstm = BiLstm(4 * config.text_config.hidden_size, config.lstm_size)
         gate_count = 0 if not config.use_gate else 1 if config.share_gate else 2
         self.gates = nn.ModuleList(nn.Linear(2 * config.lstm_size, 1) for _ in range(gate_count))
         self.dropout = nn.Dropout(config.head_dropout)
@@ -55,7 +55,7 @@ class ErammHead(nn.Module):
         """One text's vector, read in the light of the other text."""
         h_tilde = cross_attend(h, other, other_mask, self.attention_scale)  # 1-3: [batch, length, hidden]
         m = torch.cat([h, h_tilde, h - h_tilde, h * h_tilde], -1)  # 4-5: [batch, length, 4 hidden]
-        q = run_lstm(self.lstm, m, mask)  # 6-7: [batch, length, 2 lstm]
+        q = self.lstm(m, mask)  # 6-7: [batch, length, 2 lstm]
         if self.gates:
             q = self.gates[side % len(self.gates)](q).sigmoid() * q  # 8-11
         return torch.cat([mean_pool(q, mask), max_pool(q, mask)], -1)  # 12-17: [batch, 4 lstm]
@@ -124,7 +124,17 @@ class ErammForSequencePairClassification(SimilarityModel):
             return self.head(*pad_with_mask(h_a), *pad_with_mask(h_b))
 
         pairs = list(zip(firsts, seconds, strict=True))
-        return torch.stack(map_in_batches(run_head, pairs, self._budget(budget), lambda pair: max(map(len, pair))))
+        if self.config.is_symmetric:
+            pairs = [(a, b) if len(a) >= len(b) else (b, a) for a, b in pairs]
+        # Batches go by the longer text. Among equals, this order leaves the shorter ones little padding too.
+        order = sorted(range(len(pairs)), key=lambda index: len(pairs[index][1]))
+        logits = map_in_batches(
+            run_head,
+            [pairs[index] for index in order],
+            self._budget(budget),
+            lambda pair: max(map(len, pair)),
+        )
+        return torch.stack(logits)[torch.tensor(order).argsort()]
 
     def _calibrate(self, logits: torch.Tensor) -> torch.Tensor:
         margins = logits[:, 1:] - logits[:, :1]

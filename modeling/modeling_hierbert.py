@@ -5,10 +5,9 @@ After the paper on Chinese long text similarity by semantic progressive fusion b
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import accumulate, chain
 from typing import Any, Literal
 
-import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
@@ -16,7 +15,7 @@ from transformers import initialization
 from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.configuration_hierbert import HierBertConfig
-from .batching import BatchBudget, map_in_batches, pad_with_mask
+from .batching import BatchBudget, join_ids, map_in_batches, pad_with_mask
 from .document_encoder import DocumentEncoder, ResidualOutput
 from .layers import POOLINGS, sum_pool
 from .losses import contrastive_loss
@@ -119,7 +118,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         dense = functional.normalize(dense, dim=-1)
         if not self.config.lexical_size:
             return list(dense)
-        lexical = functional.normalize(torch.stack([self._count_terms(text) for text in texts]), dim=-1).to(dense.dtype)
+        lexical = functional.normalize(self._count_terms(texts), dim=-1).to(dense.dtype)
         if self.config.use_document_encoder:
             dense = functional.normalize(dense + length * self.term_projection(dense, lexical), dim=-1)
         share = self.config.lexical_share * length
@@ -145,26 +144,27 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         width = self.config.document_window
         windows = [
             [(text[start : start + width], weights[start : start + width]) for start in range(0, len(text), width)]
-            for text, weights in zip(texts, map(self._weigh_sentences, texts), strict=True)
+            for text, weights in zip(texts, self._weigh_sentences(texts), strict=True)
         ]
         parts = [part for text in windows for part in text]
-        sums = iter(map_in_batches(read_and_sum, parts, self._budget(budget), lambda part: len(part[0])))
-        return torch.stack([torch.stack(list(islice(sums, len(text)))).sum(0) for text in windows])
+        sums = torch.stack(map_in_batches(read_and_sum, parts, self._budget(budget), lambda part: len(part[0])))
+        return _sum_runs(sums, list(map(len, windows)))
 
-    def _weigh_sentences(self, text: SegmentedText) -> torch.Tensor:
-        lengths = torch.tensor([len(sentence) for sentence in text], device=self.device)
-        lead = self.config.lead_weight * torch.exp((lengths - lengths.cumsum(0)).float() / self.config.lead_tokens)
-        weights = (1 + lead) * (lengths if self.config.weigh_by_length else 1)
+    def _weigh_sentences(self, texts: Sequence[SegmentedText]) -> Sequence[torch.Tensor]:
+        sentences = list(chain.from_iterable(texts))
+        starts = [start for text in texts for start in accumulate(map(len, text[:-1]), initial=0)]
+        lengths = torch.tensor(list(map(len, sentences)))
+        lead = self.config.lead_weight * torch.exp(-torch.tensor(starts) / self.config.lead_tokens)
+        weights = ((1 + lead) * (lengths if self.config.weigh_by_length else 1)).to(self.device)
         if self.config.weigh_by_rarity:
-            _, rarity = self.terms.look_up(self._tokens(text))
-            weights = weights * (_LEAST_RARITY + torch.stack([part.mean() for part in rarity.split(lengths.tolist())]))
-        return weights
+            _, rarity = self.terms.look_up(join_ids(sentences).to(self.device))
+            weights = weights * (_LEAST_RARITY + _sum_runs(rarity, lengths.tolist()) / lengths.to(self.device))
+        return weights.split(list(map(len, texts)))
 
-    def _count_terms(self, text: SegmentedText) -> torch.Tensor:
-        return hash_terms(*self.terms.look_up(self._tokens(text)), self.config.lexical_size)
-
-    def _tokens(self, text: SegmentedText) -> torch.Tensor:
-        return torch.from_numpy(np.fromiter(chain.from_iterable(text), np.int64)).to(self.device)
+    def _count_terms(self, texts: Sequence[SegmentedText]) -> torch.Tensor:
+        tokens = join_ids(chain.from_iterable(texts)).to(self.device)
+        rows = _run_numbers([sum(map(len, text)) for text in texts]).to(self.device)
+        return hash_terms(*self.terms.look_up(tokens), rows, (len(texts), self.config.lexical_size))
 
     def match(
         self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
@@ -219,6 +219,16 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             initialization.zeros_(module.weight)
         elif isinstance(module, DocumentEncoder) and module.position_scale is not None:
             initialization.zeros_(module.position_scale)
+
+
+def _run_numbers(lengths: list[int]) -> torch.Tensor:
+    """0 for each item of the first run, 1 for the second, and so on."""
+    return torch.repeat_interleave(torch.tensor(lengths))
+
+
+def _sum_runs(values: torch.Tensor, lengths: list[int]) -> torch.Tensor:
+    sums = values.new_zeros(len(lengths), *values.shape[1:])
+    return sums.index_add(0, _run_numbers(lengths).to(values.device), values)
 
 
 def cosines(firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor]) -> torch.Tensor:

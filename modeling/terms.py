@@ -49,15 +49,17 @@ class TermProjection(ResidualOutput):
         return _PROJECTION_GAIN * super().forward(torch.cat([dense, evened], -1).to(self.weight.dtype))
 
 
-def hash_terms(terms: torch.Tensor, weights: torch.Tensor, size: int) -> torch.Tensor:
-    """The `[size]` sum of a text's terms and of its pairs of terms, each times its weight.
+def hash_terms(terms: torch.Tensor, weights: torch.Tensor, rows: torch.Tensor, shape: tuple[int, int]) -> torch.Tensor:
+    """The `[texts, size]` sums of the texts' terms and of their pairs of terms, each times its weight.
 
-    Each lands in a column, and with a sign, by a fixed hash, so that collisions cancel out on average.
+    `rows` has each term's text. A term lands in a column, and with a sign, by a fixed hash, so that collisions cancel
+    out on average.
     """
     keys = torch.cat([terms, (terms[:-1] + 1) * 2**20 + terms[1:]])
-    pair_weights = _PAIR_WEIGHT * (weights[:-1] * weights[1:]).sqrt()
-    values = torch.cat([weights, pair_weights])
+    pair_weights = _PAIR_WEIGHT * (weights[:-1] * weights[1:]).sqrt() * (rows[:-1] == rows[1:])
+    values, size = torch.cat([weights, pair_weights]), shape[1]
     mixed = (keys % _PRIME * 1_103_515_245 + 12_345) % _PRIME
     mixed = mixed * mixed % _PRIME
     signs = mixed // size % 2 * 2 - 1
-    return values.new_zeros(size).index_add_(0, mixed % size, values * signs)
+    cells = torch.cat([rows, rows[1:]]) * size + mixed % size
+    return values.new_zeros(shape[0] * size).index_add_(0, cells, values * signs).view(shape)

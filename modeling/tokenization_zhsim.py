@@ -184,7 +184,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         return self.convert_ids_to_tokens(self.encode(text, pair, add_special_tokens=add_special_tokens, **kwargs))
 
     def _pieces(self, text: str) -> list[str]:
-        if not self.by_sentence or len(text.strip()) <= self.unsplit_characters:
+        if not self.by_sentence or 0 < len(text.strip()) <= self.unsplit_characters:
             return [text.strip()]
         passages: list[Span] = []
         for start, end in sentence_spans(text, self.sentence_characters):

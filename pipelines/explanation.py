@@ -1,15 +1,14 @@
 """`explain=True`: the parts of two texts that match, by their offsets in the texts as given."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
 import torch
 from torch.nn import functional
 
-from ..modeling.batching import BatchBudget
-from ..modeling.segments import SegmentedText
 from ..modeling.sentences import Span
+from .cached_encoder import CachedEncoder
 from .nearest import mutual_nearest
 from .sentence_alignment import Sentence, SentenceAligner, part_of
 
@@ -19,12 +18,11 @@ _LEAST_TOKEN_COSINE = 0.6
 
 
 class Explainer:
-    """Runs the backbone once on a window's texts, both to align them and, in the model's place, to encode them."""
+    """Reads a window's texts, and then aligns any two of them."""
 
-    def __init__(self, model: Any, tokenizer: Any, texts: list[str], budget: BatchBudget) -> None:
-        self._model, self._tokenizer = model, tokenizer
-        with torch.no_grad():
-            self._read(list(dict.fromkeys(map(self._within_limit, texts))), budget)
+    def __init__(self, encoder: CachedEncoder, texts: list[str]) -> None:
+        self._encoder, self._tokenizer = encoder, encoder.tokenizer
+        self._read(list(dict.fromkeys(map(self._within_limit, texts))))
 
     def explain(self, text: str, text_pair: str) -> dict[str, Any]:
         matches = self._match(self._within_limit(text), self._within_limit(text_pair))
@@ -37,10 +35,7 @@ class Explainer:
             "pair_coverage": _coverage(text_pair, (span for _, span, _ in matches)),
         }
 
-    def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget) -> list[torch.Tensor]:
-        raise NotImplementedError
-
-    def _read(self, texts: list[str], budget: BatchBudget) -> None:
+    def _read(self, texts: list[str]) -> None:
         raise NotImplementedError
 
     def _match(self, text: str, text_pair: str) -> list[Match]:
@@ -51,17 +46,12 @@ class Explainer:
 
 
 class SentenceExplainer(Explainer):
-    def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget) -> list[torch.Tensor]:
-        unread = [[segment] for text in texts for segment in text if segment not in self._vectors]
-        self._vectors |= self._model.encode_sentences(unread, budget)
-        return self._model.encode_documents(texts, self._vectors, budget)
-
-    def _read(self, texts: list[str], budget: BatchBudget) -> None:
+    def _read(self, texts: list[str]) -> None:
         normalize, split = self._tokenizer.normalize, self._tokenizer.split_sentences
         self._sentences = {text: [Sentence((a, b), normalize(text[a:b])) for a, b in split(text)] for text in texts}
         segmented = self._tokenizer.segment([s.normalized for text in texts for s in self._sentences[text]])
-        self._vectors = self._model.encode_sentences([[part] for parts in segmented for part in parts], budget)
-        sums = (sum(self._vectors[part].float() for part in parts) for parts in segmented)
+        vectors = self._encoder.sentences([[part] for parts in segmented for part in parts])
+        sums = (sum(vectors[part].float() for part in parts) for parts in segmented)
         self._units = {text: _unit_rows(list(islice(sums, len(self._sentences[text])))) for text in texts}
 
     def _match(self, text: str, text_pair: str) -> list[Match]:
@@ -84,15 +74,9 @@ class SentenceExplainer(Explainer):
 
 
 class TokenExplainer(Explainer):
-    def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget) -> list[torch.Tensor]:
-        unread = [text for text in texts if tuple(text) not in self._states]  # those that were cut or summarised
-        self._states |= zip(map(tuple, unread), self._model.encode(unread, budget), strict=True)
-        return [self._states[tuple(text)] for text in texts]
-
-    def _read(self, texts: list[str], budget: BatchBudget) -> None:
-        segmented = self._tokenizer.segment(list(map(self._tokenizer.normalize, texts)), long_text="all")
-        self._states: dict[tuple, torch.Tensor] = {}
-        self._by_text = dict(zip(texts, self.encode(segmented, budget), strict=True))
+    def _read(self, texts: list[str]) -> None:
+        states = self._encoder.texts(list(map(self._tokenizer.normalize, texts)), long_text="all")
+        self._by_text = dict(zip(texts, states, strict=True))
 
     def _match(self, text: str, text_pair: str) -> list[Match]:
         (spans, vectors), (pair_spans, pair_vectors) = self._words(text), self._words(text_pair)
@@ -119,8 +103,8 @@ class TokenExplainer(Explainer):
         return spans, vectors
 
 
-def make_explainer(model: Any, tokenizer: Any, texts: list[str], budget: BatchBudget) -> Explainer:
-    return (SentenceExplainer if model.reads_sentences else TokenExplainer)(model, tokenizer, texts, budget)
+def make_explainer(encoder: CachedEncoder, texts: list[str]) -> Explainer:
+    return (SentenceExplainer if encoder.model.reads_sentences else TokenExplainer)(encoder, texts)
 
 
 def _unit_rows(vectors: list[Any]) -> torch.Tensor:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import torch
@@ -13,14 +14,17 @@ from ..configuration.staged_save import save_staged
 from ..modeling.batching import BatchBudget
 from ..modeling.normalization import comparable
 from ..modeling.tokenization_zhsim import is_column
+from .cached_encoder import CachedEncoder
+from .encoding_cache import CACHE_BYTES, EncodingCache
 from .explanation import make_explainer
 from .pair_inputs import NOT_GIVEN, as_pair, as_rows
-from .streaming import EncodingCache, Row, windows
+from .streaming import Row, windows
 from .threshold import binary_labels, most_accurate_threshold
 
 _COUNT_OPTIONS = ("max_length", "max_batch_tokens", "batch_size")
 _SWITCHES = ("explain", "truncation")
-_OPTIONS = (*_SWITCHES, "long_text", *_COUNT_OPTIONS)
+_OPTIONS = (*_SWITCHES, "long_text", "cache_bytes", *_COUNT_OPTIONS)
+_VECTORS_AT_ONCE = 2048
 
 
 class TextSimilarityPipeline(Pipeline):
@@ -40,6 +44,7 @@ class TextSimilarityPipeline(Pipeline):
         max_length: Cut each text to this many tokens.
         max_batch_tokens: The most tokens in a batch. Memory follows it.
         batch_size: The most sequences in a batch.
+        cache_bytes: The most memory that encodings are kept in, for later rows and later calls.
     """
 
     # With the default of None, a tokenizer that fails to load is passed over in silence.
@@ -60,6 +65,7 @@ class TextSimilarityPipeline(Pipeline):
         if not is_same_kind or len(tokenizer) > model.config.text_config.vocab_size:
             raise ValueError("This tokenizer does not belong to the model. Load both from the same zhsim checkpoint.")
         super().__init__(model, tokenizer, **kwargs)
+        self._cache = EncodingCache()
 
     def __call__(self, inputs: Any, text_pair: Any = NOT_GIVEN, **options: Any) -> Any:  # type: ignore[override]
         """Score one pair or many, giving `{"score": float, "label": "similar" or "different"}` for each.
@@ -80,19 +86,28 @@ class TextSimilarityPipeline(Pipeline):
         """Each pair's normalised texts, lazily, with the errors that scoring it would raise."""
         return (row[:2] for row in self._read(pairs, self._merge(options)))
 
+    def read_texts(self, texts: Iterable[str], **options: Any) -> Iterator[Row]:
+        """`read` for single texts."""
+        options = self._merge(options)
+        limits = options["truncation"], options.get("long_text")
+        return (self.tokenizer.read([text], row, *limits) for row, text in enumerate(texts))
+
     def embed(self, texts: str | Iterable[str], **options: Any) -> torch.Tensor:
         """HierBert's unit vectors, on the CPU: `[size]` for one text and `[texts, size]` for several."""
         if not self.model.reads_sentences:
             raise ValueError("ERAMM reads two texts together and has no vector for one. Use a HierBert model.")
         if not is_column(texts):
             return self.embed([texts], **options)[0]  # type: ignore[list-item]
-        options, cache = self._merge(options), EncodingCache()
-        self._stop_training()
-        rows = (self.tokenizer.read([text], row, options["truncation"]) for row, text in enumerate(texts))
-        vectors = [torch.empty(0, self.model.config.projection_dim)]
-        for window in windows(rows, self._budget(options).tokens):
-            vectors.append(torch.stack(self._encode([text for (text,) in window], cache, options, self.model)).cpu())
-        return torch.cat(vectors)
+        encodings, parts = self.encode(texts, **options), [torch.empty(0, self.model.config.projection_dim)]
+        while part := list(islice(encodings, _VECTORS_AT_ONCE)):
+            parts.append(torch.stack(part).cpu())
+        return torch.cat(parts)
+
+    def encode(self, texts: Iterable[str], **options: Any) -> Iterator[torch.Tensor]:
+        """Each text's encoding, lazily, for `model.match`. The cache holds these tensors: do not change them."""
+        merged = self._merge(options)
+        for window, encoder in self._windows(self.read_texts(texts, **options), merged):
+            yield from encoder.texts([text for (text,) in window], merged.get("max_length"), merged.get("long_text"))
 
     def fit_threshold(self, pairs: Iterable, labels: Iterable, **options: Any) -> float:
         """Give the model one threshold, the most accurate for held-out `pairs`. Saving then stores it."""
@@ -111,10 +126,10 @@ class TextSimilarityPipeline(Pipeline):
         return {"is_equal": is_equal, "thresholds": thresholds, "texts": texts}
 
     def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> Any:
-        cache, options = parameters["cache"], parameters["options"]
+        encoder, options = parameters["encoder"], parameters["options"]
         scores = torch.empty(0)
-        if encodings := self._encode(input_tensors["texts"], cache, options, parameters["encoder"]):
-            scores = self.model.match(encodings[::2], encodings[1::2], self._budget(options))
+        if encodings := encoder.texts(input_tensors["texts"], options.get("max_length"), options.get("long_text")):
+            scores = self.model.match(encodings[::2], encodings[1::2], encoder.budget)
         return {**input_tensors, "scores": scores}
 
     def postprocess(self, model_outputs: Any, **_: Any) -> list[dict[str, Any]]:
@@ -143,6 +158,8 @@ class TextSimilarityPipeline(Pipeline):
         for name in _COUNT_OPTIONS:
             if (count := given.get(name)) is not None and not (isinstance(count, int) and count > 0):
                 raise ValueError(f"{name} must be a positive integer, not {count!r}.")
+        if (size := given.get("cache_bytes")) is not None and not (isinstance(size, int) and size >= 0):
+            raise ValueError(f"cache_bytes must be 0 or a positive integer, not {size!r}.")
         for name in _SWITCHES:
             if given.get(name) not in (None, True, False):
                 raise ValueError(f"{name} must be True or False, not {given[name]!r}.")
@@ -158,10 +175,6 @@ class TextSimilarityPipeline(Pipeline):
             merged["max_length"] = None
         return merged
 
-    def _budget(self, options: dict[str, Any]) -> BatchBudget:
-        tokens = options.get("max_batch_tokens") or BatchBudget.for_device(self.model.device).tokens
-        return BatchBudget(tokens, options["batch_size"])
-
     def _read(self, pairs: Iterable, options: dict[str, Any]) -> Iterator[Row]:
         """Each pair's normalised texts, followed by the texts as given when they are to be explained."""
         for row, value in enumerate(pairs):
@@ -170,30 +183,26 @@ class TextSimilarityPipeline(Pipeline):
             yield (*normalized, *given) if options.get("explain") else normalized
 
     def _stream(self, pairs: Iterable[Row], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        cache = EncodingCache()
-        for window in windows(pairs, self._budget(options).tokens):
-            self._stop_training()
-            explainer = None
-            if options.get("explain"):
-                given = [text for row in window for text in row[2:]]
-                explainer = make_explainer(self.model, self.tokenizer, given, self._budget(options))
-            # An explainer has run the backbone already, and scoring reuses that.
-            parameters = {"cache": cache, "options": options, "encoder": explainer or self.model}
-            for row, result in zip(
-                window, self.run_single([row[:2] for row in window], {}, parameters, {}), strict=True
-            ):
-                yield result | explainer.explain(*row[2:]) if explainer else result
+        for window, encoder in self._windows(pairs, options):
+            results = self.run_single([row[:2] for row in window], {}, {"encoder": encoder, "options": options}, {})
+            if not options.get("explain"):
+                yield from results
+                continue
+            explainer = make_explainer(encoder, [text for row in window for text in row[2:]])
+            for row, result in zip(window, results, strict=True):
+                yield result | explainer.explain(*row[2:])
 
-    def _stop_training(self) -> None:
-        if self.model.training:  # as Trainer leaves it, with dropout on
-            self.model.eval()
-
-    @torch.no_grad()
-    def _encode(
-        self, texts: list[str], cache: EncodingCache, options: dict[str, Any], encoder: Any
-    ) -> list[torch.Tensor]:
-        def encode(new: list[str]) -> list[torch.Tensor]:
-            segments = self.tokenizer.segment(new, options.get("max_length"), long_text=options.get("long_text"))
-            return encoder.encode(segments, self._budget(options))
-
-        return cache.get(texts, encode)
+    def _windows(self, rows: Iterable[Row], options: dict[str, Any]) -> Iterator[tuple[list[Row], CachedEncoder]]:
+        tokens = options.get("max_batch_tokens") or BatchBudget.for_device(self.device).tokens
+        most_bytes = CACHE_BYTES if options.get("cache_bytes") is None else options["cache_bytes"]
+        for window in windows(rows, tokens):
+            if self.model.training:  # as Trainer leaves it, with dropout on
+                self.model.eval()
+            self._cache = cache = self._cache.renewed(self.model, self.tokenizer)
+            try:
+                yield (
+                    window,
+                    CachedEncoder(self.model, self.tokenizer, cache, BatchBudget(tokens, options["batch_size"])),
+                )
+            finally:
+                cache.trim(most_bytes)

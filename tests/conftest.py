@@ -103,13 +103,14 @@ def checkpoint(make_checkpoint, architecture):
 
 @pytest.fixture
 def pipe(checkpoint):
-    return zhsim.load(checkpoint)
+    """With no cache, so that a second call does the work again."""
+    return zhsim.load(checkpoint, cache_bytes=0)
 
 
 @pytest.fixture
 def any_pipe(make_checkpoint, architecture, backbone):
     """Each model on each kind of backbone."""
-    return zhsim.load(make_checkpoint(architecture, backbone))
+    return zhsim.load(make_checkpoint(architecture, backbone), cache_bytes=0)
 
 
 @pytest.fixture(scope="session")

@@ -55,11 +55,15 @@ def run_without_zhsim(code, *arguments, home, **environment):
 
 
 def record_backbone_batches(model):
-    """A list that gains the `[rows, length]` attention mask of every call of the backbone."""
-    masks = []
-    model.backbone.register_forward_pre_hook(
-        lambda _, __, kwargs: masks.append(kwargs["attention_mask"]), with_kwargs=True
-    )
+    """A list that gains the `[rows, length]` mask of every batch that the backbone reads."""
+    masks, run_backbone = [], model._run_backbone
+
+    def recording(batch):
+        states, mask = run_backbone(batch)
+        masks.append(mask)
+        return states, mask
+
+    model._run_backbone = recording
     return masks
 
 

@@ -54,7 +54,7 @@ def test_the_hashed_cosine_is_that_of_the_weighted_terms():
     texts = [generator.choices(range(60), k=300) for _ in range(2)]
     a, b = map(exact, texts)
     expected = sum(a[key] * b[key] for key in a) / np.linalg.norm([*a.values()]) / np.linalg.norm([*b.values()])
-    vectors = [hash_terms(torch.tensor(text), torch.tensor(text) / 50, 2**16) for text in texts]
+    vectors = [hash_terms(ids, ids / 50, ids * 0, (1, 2**16))[0] for ids in map(torch.tensor, texts)]
     assert torch.cosine_similarity(*vectors, dim=0).item() == pytest.approx(expected, abs=0.01)
 
 

@@ -27,8 +27,8 @@ def test_gradient_checkpointing_leaves_the_gradients_unchanged(pipe):
         return torch.autograd.grad(pipe.model.train()(**batch(pipe)).loss, list(pipe.model.parameters()))
 
     plain = gradients()
-    pipe.model.gradient_checkpointing_enable()
-    assert pipe.model.backbone.is_gradient_checkpointing
+    pipe.model.activation_checkpointing_enable()
+    assert pipe.model.backbone.is_activation_checkpointing
     torch.testing.assert_close(gradients(), plain)
 
 

@@ -11,7 +11,7 @@ from transformers.pipelines.pt_utils import KeyPairDataset
 
 import zhsim
 from helpers import record_backbone_batches, scores
-from samples import HAN, PAIRS, TEXT_PAIRS, TEXTS, random_pairs
+from samples import PAIRS, TEXT_PAIRS, TEXTS
 from zhsim.pipelines import streaming
 from zhsim.pipelines.threshold import most_accurate_threshold
 
@@ -88,33 +88,6 @@ def test_options_given_to_the_pipeline_hold_until_a_call_overrides_them(checkpoi
     assert scores(pipe(PAIRS, truncation=False)) == pytest.approx(scores(zhsim.load(checkpoint)(PAIRS)), abs=1e-5)
 
 
-def test_a_repeated_text_is_encoded_once_across_windows(pipe):
-    texts = [character * 3 for character in HAN[:60]]
-    pairs = list(itertools.permutations(texts, 2))
-    batches = record_backbone_batches(pipe.model)
-    results = scores(pipe(iter(pairs)))
-    assert sum(len(mask) for mask in batches) == len(texts)
-    assert len(results) == len(pairs) > streaming._WINDOW_ROWS
-    assert results[::500] == pytest.approx([pipe(pair)["score"] for pair in pairs[::500]], abs=1e-5)
-
-
-def test_the_cache_is_bounded_and_eviction_changes_no_score(pipe, monkeypatch):
-    pairs = random_pairs(30) * 2
-    batches = record_backbone_batches(pipe.model)
-    expected = scores(pipe(pairs, max_batch_tokens=8))
-    cached_rows = len(batches)
-    monkeypatch.setattr(streaming, "_CACHE_BYTES", 1000)
-    assert scores(pipe(pairs, max_batch_tokens=8)) == pytest.approx(expected, abs=1e-5)
-    assert len(batches) - cached_rows > 1.5 * cached_rows
-
-
-def test_batches_are_made_of_like_lengths(pipe):
-    batches = record_backbone_batches(pipe.model)
-    pipe(random_pairs(500, longest=30))
-    assert len(batches) < 30
-    assert sum(mask.sum() for mask in batches) > 0.93 * sum(mask.numel() for mask in batches)
-
-
 def test_an_endless_stream_is_read_lazily(pipe):
     numbers = itertools.count()
     results = pipe((f"{n}天", "退货") for n in numbers)
@@ -127,12 +100,6 @@ def test_a_stream_gives_the_rows_before_a_bad_one(pipe):
     assert list(itertools.islice(results, len(PAIRS))) == pipe(PAIRS)
     with pytest.raises(ValueError, match="Row 8, text_pair"):
         next(results)
-
-
-def test_new_weights_give_new_scores(pipe):
-    before = pipe(PAIRS[0])
-    pipe.model.get_input_embeddings().weight.data.neg_()
-    assert pipe(PAIRS[0]) != before
 
 
 def test_another_models_tokenizer_is_refused(make_checkpoint, backbones):

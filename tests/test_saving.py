@@ -1,5 +1,4 @@
 import json
-import os
 import resource
 import shutil
 import signal
@@ -111,7 +110,7 @@ def test_ctrl_c_between_renames_leaves_the_new_checkpoint_whole(changed, earlier
     def rename_then_interrupt(source, target):
         rename(source, target)
         if target == earlier / "config.json":
-            os.kill(os.getpid(), signal.SIGINT)
+            raise KeyboardInterrupt
 
     monkeypatch.setattr(Path, "replace", rename_then_interrupt)
     with pytest.raises(KeyboardInterrupt):
@@ -136,7 +135,7 @@ def test_conversion_can_be_run_again_after_a_kill(backbones, tmp_path):
 def test_a_newer_format_is_refused(earlier):
     config = json.loads((earlier / "config.json").read_text())
     (earlier / "config.json").write_text(json.dumps(config | {"format_version": 3}))
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade zhsim"):
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade zhsim"):
         AutoModel.from_pretrained(earlier)
 
 

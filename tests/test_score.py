@@ -89,7 +89,7 @@ def test_a_killed_run_resumes(make_checkpoint, tmp_path):
     )
     assert output.read_text() == "earlier"
     journal.write_bytes(killed := journal.read_bytes()[:-3])
-    pipe = zhsim.load(model)
+    pipe = zhsim.load(model, cache_bytes=0)
     batches = record_backbone_batches(pipe.model)
     expected = scores(pipe(pairs))
     whole = sum(map(len, batches))

@@ -9,12 +9,12 @@ import torch
 from huggingface_hub import ModelCard
 from safetensors.torch import load_file
 from torch.nn.modules.module import register_module_forward_hook
-from transformers import BertModel
 
 import zhsim
 from helpers import contents, kill_zhsim_when, run, write_csv, zhsim_command
 from samples import PAIRS, learnable_pairs, random_pairs
 from zhsim.modeling import losses
+from zhsim.modeling.modeling_hierbert import SentencePooler
 
 TRAIN, DEV = learnable_pairs(37), learnable_pairs(20, seed=1)
 # Plain steps, so that weights show gradients. The second step is short, and has fewer pairs than batches.
@@ -115,7 +115,7 @@ def test_a_run_that_stopped_after_its_last_step_takes_no_more(make_checkpoint, t
     train = partial(zhsim.train, make_checkpoint("eramm"), TRAIN, dev=DEV, max_steps=3, lr_scheduler_type="constant")
     train(tmp_path / "unbroken")
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr("zhsim.training.run.write_card", lambda *_: sys.exit())
+        patch.setattr("zhsim.training.job.write_card", lambda *_: sys.exit())
         train(tmp_path / "stopped")
     train(tmp_path / "stopped", resume=True)
     assert contents(tmp_path / "stopped") == contents(tmp_path / "unbroken")
@@ -177,9 +177,9 @@ def test_documents_train_stage_two_and_each_sentence_is_read_once(make_checkpoin
     rows = [(a, b, int(abs(i - j) < 3)) for i, a in enumerate(documents) for j, b in enumerate(documents[:i])]
     read = []
 
-    def record(module, _, states):
-        if isinstance(module, BertModel):
-            read.append(len(states[0]))
+    def record(module, _, vectors):
+        if isinstance(module, SentencePooler):
+            read.append(len(vectors))
 
     with register_module_forward_hook(record):
         figures = zhsim.train(start, rows[::2], tmp_path / "trained", dev=rows[1::2], epochs=2)

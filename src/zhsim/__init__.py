@@ -16,16 +16,26 @@ if TYPE_CHECKING:
     from .convert import from_backbone as from_backbone
     from .convert import from_state_dict as from_state_dict
     from .evaluation import evaluate as evaluate
+    from .exporting import export as export
     from .loading import load as load
     from .modeling.modeling_eramm import ErammForSequencePairClassification as ErammForSequencePairClassification
     from .modeling.modeling_hierbert import HierBertForLongTextSimilarity as HierBertForLongTextSimilarity
     from .modeling.tokenization_zhsim import ZhsimTokenizer as ZhsimTokenizer
     from .pipelines.text_similarity import TextSimilarityPipeline as TextSimilarityPipeline
     from .publishing import push as push
+    from .retrieval.deduplication import dedup as dedup
+    from .retrieval.indexing import Index as Index
+    from .retrieval.indexing import index as index
+    from .retrieval.mining import faq_pairs as faq_pairs
+    from .retrieval.mining import mine_negatives as mine_negatives
     from .scoring import score as score
+    from .serving.server import create_app as create_app
+    from .serving.server import create_page as create_page
+    from .serving.server import serve as serve
     from .tables.documents import read_document as read_document
     from .tables.reader import read_pairs as read_pairs
     from .tables.reader import read_texts as read_texts
+    from .training.distillation import distill as distill
     from .training.run import train as train
 
 # Names load on first use, and registration waits for transformers, so that `zhsim --help` does not import torch.
@@ -34,19 +44,29 @@ _MODULE_OF = {
     "ErammForSequencePairClassification": "modeling.modeling_eramm",
     "HierBertConfig": "configuration.configuration_hierbert",
     "HierBertForLongTextSimilarity": "modeling.modeling_hierbert",
+    "Index": "retrieval.indexing",
     "TextSimilarityPipeline": "pipelines.text_similarity",
     "ZhsimTokenizer": "modeling.tokenization_zhsim",
     "calibrate": "calibration",
     "comparison_page": "comparison.page",
+    "create_app": "serving.server",
+    "create_page": "serving.server",
+    "dedup": "retrieval.deduplication",
+    "distill": "training.distillation",
     "evaluate": "evaluation",
+    "export": "exporting",
+    "faq_pairs": "retrieval.mining",
     "from_backbone": "convert",
     "from_state_dict": "convert",
+    "index": "retrieval.indexing",
     "load": "loading",
+    "mine_negatives": "retrieval.mining",
     "push": "publishing",
     "read_document": "tables.documents",
     "read_pairs": "tables.reader",
     "read_texts": "tables.reader",
     "score": "scoring",
+    "serve": "serving.server",
     "train": "training.run",
 }
 __all__ = list(_MODULE_OF)

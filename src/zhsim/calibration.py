@@ -81,8 +81,7 @@ def _fit_to_documents(pipe: Any, dataset: Any) -> dict[str, Any]:
     model, tokenizer = pipe.model, pipe.tokenizer
     if not has_statistics(model.config):
         raise ValueError("This model has no statistics to fit. They are those of a HierBert like the default model.")
-    rows = zip(dataset[:]["origin"], zip(dataset[:]["text"]), strict=True)
-    read = read_with_origins(lambda texts: (tokenizer.read(text, row) for row, text in enumerate(texts)), rows)
+    read = read_with_origins(pipe.read_texts, zip(dataset[:]["origin"], dataset[:]["text"], strict=True))
     texts = [text for (text,) in dict.fromkeys(read) if len(text) >= model.config.document_characters]
     if len(texts) < LEAST_DOCUMENTS:
         raise ValueError(

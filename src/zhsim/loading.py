@@ -1,14 +1,18 @@
 """Opens a checkpoint as a pipeline."""
 
 import os
+from pathlib import Path
 from typing import Any
 
+import torch
+from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
-from transformers import pipeline
+from transformers import AutoTokenizer, pipeline
 
 from .configuration.configuration_base import TASK, SimilarityConfig, not_a_checkpoint
 from .convert.backbone import read_config
 from .default_model import default_checkpoint
+from .extras import require_extra
 from .pipelines.text_similarity import TextSimilarityPipeline
 
 _HUB_ARGUMENTS = ("revision", "token", "local_files_only")
@@ -16,7 +20,7 @@ ModelSource = str | os.PathLike | TextSimilarityPipeline | None
 
 
 def load(model: str | os.PathLike | None = None, **kwargs: Any) -> TextSimilarityPipeline:
-    """The text-similarity pipeline for a checkpoint folder or Hub repository. None is the default model.
+    """The text-similarity pipeline for a checkpoint or an export, in a folder or on the Hub. None is the default model.
 
     It runs the installed code, never a checkpoint's own. `kwargs` go to `transformers.pipeline`: `device`, `dtype`,
     `revision`, or the pipeline's options.
@@ -27,9 +31,30 @@ def load(model: str | os.PathLike | None = None, **kwargs: Any) -> TextSimilarit
     if not isinstance(config, SimilarityConfig):  # before its weights are downloaded
         raise not_a_checkpoint(config.model_type)
     try:
+        if config.export:
+            return _load_export(name, config, hub_arguments, kwargs)
         return pipeline(TASK, model=name, trust_remote_code=False, **kwargs)  # type: ignore[call-overload]
     except SafetensorError as error:
         raise OSError(f"{name}: the weights are damaged or incomplete ({error}).") from error
+
+
+def load_weights(model: str | os.PathLike | None, purpose: str) -> TextSimilarityPipeline:
+    """`load`, in fp32 on the CPU, for work that needs the weights in torch."""
+    if model is not None and getattr(read_config(os.fspath(model)), "export", None):
+        raise ValueError(f"{model} is an ONNX export. {purpose} needs the checkpoint that it was made from.")
+    return load(model, device="cpu", dtype=torch.float32)
+
+
+def _load_export(name: str, config: Any, hub_arguments: dict[str, Any], kwargs: dict[str, Any]) -> Any:
+    require_extra("onnx", "An ONNX export")
+    from .onnx_runtime import load_export
+
+    options = {key: value for key, value in kwargs.items() if key not in hub_arguments}
+    if str(options.pop("device", "cpu")) not in ("cpu", "-1") or "dtype" in options:
+        raise ValueError(f"{name} is an ONNX export, which runs on the CPU in its own precision. Load its checkpoint.")
+    folder = Path(name if Path(name).is_dir() else snapshot_download(name, **hub_arguments))
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    return TextSimilarityPipeline(load_export(folder, config), tokenizer, task=TASK, device="cpu", **options)
 
 
 def as_pipeline(model: ModelSource) -> TextSimilarityPipeline:

@@ -1,7 +1,6 @@
 """Scores a table of pairs, in flat memory, and picks up where a killed run stopped."""
 
 import hashlib
-import json
 import logging
 import os
 import re
@@ -12,17 +11,18 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
+from .digests import scoring_digest
 from .loading import ModelSource, as_pipeline
 from .origins import read_with_origins
-from .outputs import check_output, replacing
+from .ray_cluster import keeping_stdout_clean, on_cluster
+from .tables.extending import own_columns, survey_for, write_extended
 from .tables.grid import Reading
 from .tables.sources import Source
 from .tables.table import Record, Table, open_tables
-from .tables.writers import Survey, check_suffix, json_lines, write_table
+from .tables.writers import Survey
 
 logger = logging.getLogger(__name__)
 
@@ -31,20 +31,26 @@ Result = tuple[float, str]
 _JOURNAL_LINE = re.compile(rb"[\d.e-]+ (similar|different)\n")
 
 
-def score(pairs: Source, output: str | os.PathLike | None = None, model: ModelSource = None, **reading: Any) -> int:
+def score(
+    pairs: Source,
+    output: str | os.PathLike | None = None,
+    model: ModelSource = None,
+    *,
+    ray: str | None = None,
+    **reading: Any,
+) -> int:
     """Write the rows of `pairs`, in order, each with a score and a label. Returns the count of rows.
 
     Args:
         pairs: Any source that `read_pairs` takes.
         output: A .csv, .tsv, .xlsx, .jsonl, .json or .parquet file. With none, JSON Lines go to standard output.
         model: A checkpoint folder, a Hub repository or a pipeline. None is the default model.
+        ray: The address of a Ray cluster to do the work.
         reading: The fields of `Reading`.
     """
     path = None if output is None else Path(output)
-    survey = Survey(".jsonl" if path is None else check_suffix(path))
-    if path is not None:
-        check_output(path, pairs)
-    with open_tables(pairs, Reading(**reading)) as tables:
+    survey, target = survey_for(path, pairs), path or sys.stdout
+    with open_tables(pairs, Reading(**reading)) as tables, keeping_stdout_clean(ray):
         if other := next((table for table in tables if table.names != tables[0].names), None):
             raise ValueError(f"{other.name} has other columns than {tables[0].name}. Score them one at a time.")
         pipe = as_pipeline(model)
@@ -52,28 +58,22 @@ def score(pairs: Source, output: str | os.PathLike | None = None, model: ModelSo
         digest = _check_rows(tables, pipe, survey)
 
         def results(done: int) -> Iterator[Result]:
-            stream = pipe(record.texts for record in islice(_records(tables), done, None))
+            stream = on_cluster(pipe, ray)(record.texts for record in islice(_records(tables), done, None))
             for result in tqdm(stream, "Scoring", survey.rows, initial=done, unit=" pairs", mininterval=1, smoothing=0):
                 yield result["score"], result["label"]
 
-        # A column with no name and no content comes from a separator at the end of each line.
-        kept = [column for column, name in enumerate(tables[0].names) if name or survey.types(column)]
-        types: list[set[type]] = [*map(survey.types, kept), {float}, {str}]
-        columns = dict(zip(_output_names(tables[0], kept), types, strict=True))
-
-        def rows(scored: Iterable[Result]) -> Iterator[list]:
-            for record, result in zip(_records(tables), scored, strict=True):
-                yield [*(record.cells[column] for column in kept), *result]
+        def write(scored: Iterable[Result]) -> None:
+            rows = zip((record.cells for record in _records(tables)), scored, strict=True)
+            write_extended(target, own_columns(tables[0], survey), survey, {"score": float, "label": str}, rows)
 
         if path is None:
-            sys.stdout.writelines(f"{line}\n" for line in json_lines(columns, rows(results(0))))
+            write(results(0))
             return survey.rows
-        with _Journal(path, f"{digest} {_model_digest(pipe)}") as journal:
+        with _Journal(path, f"{digest} {scoring_digest(pipe)}") as journal:
             if journal.rows:
                 logger.info("Resuming after %s rows.", f"{journal.rows:,}")
             journal.extend(results(journal.rows))
-            with replacing(path) as staged:
-                write_table(staged, columns, rows(journal))
+            write(journal)
     return survey.rows
 
 
@@ -92,32 +92,6 @@ def _check_rows(tables: list[Table], pipe: Any, survey: Survey) -> str:
             yield record.origin, record.texts
 
     deque(read_with_origins(pipe.read, surveyed()), maxlen=0)
-    return digest.hexdigest()
-
-
-def _output_names(table: Table, kept: list[int]) -> list[str]:
-    """The input's names, made distinct, then the two new ones. The input's own `label` keeps its name."""
-    sides = dict(zip(table.text_columns, ("text", "text_pair"), strict=True))
-    names: list[str] = []
-    for column in kept:
-        name = table.names[column] or sides.get(column) or table.column_name(column)
-        while name in names:
-            name += f" ({column + 1})"
-        names.append(name)
-    taken = {name.casefold() for name in names}
-    for name in ("score", "label"):
-        while name in taken:
-            name = f"predicted_{name}"
-        names.append(name)
-    return names
-
-
-def _model_digest(pipe: Any) -> str:
-    settings = [pipe.model.config.to_json_string(), pipe._forward_params]
-    digest = hashlib.sha256(json.dumps(settings).encode())
-    for weight in pipe.model.state_dict().values():
-        # A sample, so that a large model's weights need not all be read. Training moves nearly every one of them.
-        digest.update(weight.flatten()[:: 1 + weight.numel() // 4096].to("cpu", torch.float32).numpy().tobytes())
     return digest.hexdigest()
 
 

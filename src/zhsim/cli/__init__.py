@@ -7,10 +7,16 @@ import typer
 
 from .calibrate import calibrate
 from .compare import compare
+from .dedup import dedup
+from .distill import distill
 from .evaluate import evaluate
+from .export import export
+from .index import index
 from .init import init
 from .push import push
 from .score import score
+from .search import search
+from .serve import serve
 from .train import train
 
 app = typer.Typer(
@@ -19,7 +25,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, score, init, train, evaluate, calibrate, push):
-    # The flags that `train` does not know are TrainingArguments.
-    passes_on = command is train
+for command in (compare, score, index, search, dedup, serve, init, train, evaluate, calibrate, distill, export, push):
+    # The flags that these do not know are TrainingArguments.
+    passes_on = command in (train, distill)
     app.command(context_settings={"allow_extra_args": passes_on, "ignore_unknown_options": passes_on})(command)

@@ -1,5 +1,6 @@
-"""What the commands show on standard error."""
+"""How the commands use the console."""
 
+import io
 import logging
 import sys
 from collections.abc import Iterator
@@ -34,3 +35,9 @@ def hide_loading_bars() -> None:
     disable_progress_bar()
     if sys.stderr.isatty():
         enable_progress_bars()
+
+
+def use_utf8_output() -> None:
+    """JSON is UTF-8 in any locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

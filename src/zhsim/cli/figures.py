@@ -17,7 +17,7 @@ def print_figures(figures: dict[str, Any], as_json: bool) -> None:
     if "threshold" in figures:
         typer.echo(f"{'Threshold':<18}{figures['threshold']:.4f}")
     for title, value, interval in figure_rows(figures):
-        typer.echo(f"{title:<18}{value}  (95%: {interval})")
+        typer.echo(f"{title:<18}{value}" + f"  (95%: {interval})" * bool(interval))
     if counts := figures.get("confusion_matrix"):
         typer.echo(f"\n{'':<10}{'Called similar':>16}{'Called different':>18}")
         typer.echo(f"{'Similar':<10}{counts['tp']:>16,}{counts['fn']:>18,}")

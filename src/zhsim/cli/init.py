@@ -1,17 +1,16 @@
 """`zhsim init`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from .console import hide_loading_bars, reporting_errors
-from .options import Backbone, Layers, Preset
+from .options import Backbone, Layers, NewFolder, Preset
 
 
 def init(
     architecture: Annotated[str, typer.Argument(metavar="ARCH", help="eramm for short pairs, hierbert for documents.")],
-    output: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.")],
+    output: NewFolder,
     backbone: Backbone = None,
     layers: Layers = None,
     preset: Preset = None,

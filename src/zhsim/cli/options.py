@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +8,10 @@ import typer
 Model = Annotated[
     str | None, typer.Option(help="A checkpoint folder or Hub repository.", show_default="the default model")
 ]
+NamedModel = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A checkpoint folder, a Hub repository, or 'default'.")
+]
+NewFolder = Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Backbone = Annotated[
     str | None, typer.Option(help="An encoder's Hub repository or folder.", show_default="the architecture's")
@@ -19,6 +24,27 @@ Pairs = Annotated[
         metavar="PAIRS", help="A CSV, TSV, xlsx, JSON or Parquet file, a Hub data set, or - for standard input."
     ),
 ]
+Texts = Annotated[
+    str,
+    typer.Argument(
+        metavar="TEXTS", help="A table with a column of texts, a file with one on each line, or a folder of documents."
+    ),
+]
+OutputTable = Annotated[
+    Path | None,
+    typer.Option(
+        help="A .csv, .tsv, .xlsx, .jsonl, .json or .parquet file.", show_default="JSON Lines on standard output"
+    ),
+]
+Reranker = Annotated[str | None, typer.Option(help="A trained ERAMM that confirms the model's candidates.")]
+Threshold = Annotated[
+    float | None, typer.Option(help="The least score of a match.", show_default="the reranker's, or the model's")
+]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Ray cluster.")]
 Precision = Annotated[
     float | None, typer.Option(help="Choose the threshold for this precision, such as 0.95, and not for accuracy.")
 ]
+
+
+def or_default(model: str) -> str | None:
+    return None if model == "default" and not Path(model).exists() else model

@@ -1,14 +1,11 @@
 """`zhsim score`."""
 
-import io
-import sys
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors
-from .options import Model, Pairs
+from .console import hide_loading_bars, reporting_errors, use_utf8_output
+from .options import Model, OutputTable, Pairs, Ray
 from .reading import reads_tables
 
 
@@ -16,12 +13,8 @@ from .reading import reads_tables
 def score(
     pairs: Pairs,
     model: Model = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            help="A .csv, .tsv, .xlsx, .jsonl, .json or .parquet file.", show_default="JSON Lines on standard output"
-        ),
-    ] = None,
+    output: OutputTable = None,
+    ray: Ray = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -30,8 +23,7 @@ def score(
         hide_loading_bars()
         from .. import scoring
 
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # JSON is UTF-8 in any locale
-        rows = scoring.score(pairs, output, model, **reading)
+        use_utf8_output()
+        rows = scoring.score(pairs, output, model, ray=ray, **reading)
     if output is not None:
         typer.echo(f"Wrote {rows:,} rows to {output}.", err=True)

@@ -30,7 +30,8 @@ _LABEL_NAMES = [
     | {"标签", "標籤", "标注", "是否相似", "是否匹配", "是否重复"},
     {"score", "similarity", "similar", "grade", "match", "相似度", "相似", "分数", "得分", "评分"},
 ]
-_OTHER_NAMES = {"id", "index", "序号", "编号", "answer", "答案"}
+_ANSWER_NAMES = {"answer", "reply", "intent", "答案", "回答", "回复", "答复", "意图"}
+_OTHER_NAMES = {"id", "index", "序号", "编号", *_ANSWER_NAMES}
 _NOT_TEXTS = _OTHER_NAMES.union(*_LABEL_NAMES)
 _MOST_UNNAMED_GRADE = 10
 
@@ -83,6 +84,8 @@ def find_texts(names: list[str], columns: Columns, reading: Reading, sides: int)
     elif not any(keys) and len(free) == missing:
         found = free
     found = [i for i in found if len(columns[i]) < 2 or not set(map(parse_label, columns[i])) <= {0, 1}]
+    if missing == 2 and len(found) == 1 and _ANSWER_NAMES.intersection(keys):
+        raise ValueError(f"these are questions with answers, and not pairs. To train on them, pass --faq. {_hint(2)}")
     if missing and len(found) != missing:
         problem = "too few" if len(found) < missing else "several"
         raise ValueError(
@@ -103,6 +106,15 @@ def find_label(names: list[str], columns: Columns, texts: list[int], reading: Re
         listed = ", ".join(names[i] or f"column {i + 1}" for i in found)
         raise ValueError(f"the label could be in several columns ({listed}). Choose one with --label-column.")
     return found[0] if found else None
+
+
+def find_answers(names: list[str], text: int, given: str | int | None) -> int | None:
+    """The column that groups an FAQ's questions."""
+    if given is not None:
+        return _locate(given, names)
+    others = [i for i, name in enumerate(names) if name and i != text]
+    found = [i for i in others if _key(names[i]) in _ANSWER_NAMES] or others
+    return found[0] if len(found) == 1 else None
 
 
 def holds_labels(cells: Sequence[Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import reprlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +42,7 @@ def read_pairs(source: Source, *, labelled: bool | None = None, **reading: Any) 
                     labels.append(_label(table, record, label_column))
     if labels:
         columns["label"] = to_degrees(labels, columns["origin"], options.top_grade)
-    return _dataset(columns, source, tables[0].name)
+    return _dataset(columns, public_name(source, tables[0].name))
 
 
 def read_texts(source: Source, **reading: Any) -> "Dataset":
@@ -50,7 +51,9 @@ def read_texts(source: Source, **reading: Any) -> "Dataset":
         records = list(table)
     is_folder = table.names == ["file", "text"]
     origins = [str(Path(table.name, r.cells[0])) if is_folder else r.origin for r in records]
-    return _dataset({"text": [record.texts[0] for record in records], "origin": origins}, source, table.name)
+    return _dataset(
+        {"text": [record.texts[0] for record in records], "origin": origins}, public_name(source, table.name)
+    )
 
 
 def _label(table: Table, record: Record, column: int) -> float:
@@ -64,12 +67,20 @@ def _label(table: Table, record: Record, column: int) -> float:
     return label
 
 
-def _dataset(columns: dict[str, list], source: Source, name: str) -> "Dataset":
+def pairs_dataset(rows: Sequence[tuple[str, str, float, str]], name: str) -> "Dataset":
+    """What `read_pairs` gives, from rows of two texts, a label and an origin."""
+    texts, text_pairs, labels, origins = map(list, zip(*rows, strict=True))
+    return _dataset({"text": texts, "text_pair": text_pairs, "origin": origins, "label": labels}, name)
+
+
+def public_name(source: Source, name: str) -> str:
+    """The name goes into model cards, so it has none of the folders above the file."""
+    return Path(source).resolve().name if isinstance(source, str | os.PathLike) and Path(source).exists() else name
+
+
+def _dataset(columns: dict[str, list], name: str) -> "Dataset":
     from datasets import Dataset, DatasetInfo
 
-    # The name goes into model cards, so it has none of the folders above the file.
-    if isinstance(source, str | os.PathLike) and Path(source).exists():
-        name = Path(source).resolve().name
     try:
         return Dataset.from_dict(columns, info=DatasetInfo(dataset_name=name))
     except UnicodeEncodeError as error:

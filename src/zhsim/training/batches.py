@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from torch.utils.data import Dataset, Sampler
 
 from .examples import Example
+from .families import group_by_shared_texts
 
 _STEPS_SORTED_TOGETHER = 50
+_FAMILY_PAIRS, _LEAST_FAMILIES = 16, 4  # a step of one family would show the model one subject
 _STRATEGIES = ("group_by_length", "random", "sequential")
 
 Slot = tuple[int, float]  # an example's index and its weight in the step. A weight of 0 fills a gap.
@@ -50,6 +52,7 @@ class StepSampler(Sampler):
     drop_last: bool
     seed: int
     epoch: Callable[[], int]
+    shares_texts: bool
 
     def __post_init__(self) -> None:
         if self.strategy not in _STRATEGIES:
@@ -63,7 +66,8 @@ class StepSampler(Sampler):
     def __iter__(self) -> Iterator[Slot]:
         for step in self._steps(random.Random(f"{self.seed} {self.epoch()}")):
             for part in range(self.parts):
-                slots = [(index, self.parts / len(step)) for index in step[part :: self.parts]]
+                start, end = (len(step) * bound // self.parts for bound in (part, part + 1))
+                slots = [(index, self.parts / len(step)) for index in step[start:end]]
                 yield from slots + [(step[0], 0.0)] * (self.batch_size - len(slots))
 
     def _steps(self, generator: random.Random) -> list[list[int]]:
@@ -73,12 +77,16 @@ class StepSampler(Sampler):
         order = order[: len(self)]
         if self.strategy != "group_by_length":
             return _chunks(order, self._step_size)
-        groups = _chunks(order, self._step_size * _STEPS_SORTED_TOGETHER)
-        by_length = [index for group in groups for index in sorted(group, key=lambda i: self.examples[i].tokens)]
-        steps = _chunks(by_length, self._step_size)
+        size = min(_FAMILY_PAIRS, self._step_size // _LEAST_FAMILIES) if self.shares_texts else 1
+        families = group_by_shared_texts(self.examples, order, size)
+        if size > 1:  # the first families are the largest
+            generator.shuffle(families)
+        groups = _chunks(families, self._step_size * _STEPS_SORTED_TOGETHER)
+        by_length = (sorted(group, key=lambda family: self.examples[family[0]].tokens) for group in groups)
+        steps = _chunks([index for group in by_length for family in group for index in family], self._step_size)
         generator.shuffle(steps)
         return steps
 
 
-def _chunks(items: list[int], size: int) -> list[list[int]]:
+def _chunks(items: list, size: int) -> list[list]:
     return [items[start : start + size] for start in range(0, len(items), size)]

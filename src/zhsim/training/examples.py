@@ -32,6 +32,11 @@ class Example:
         return frozenset((self.first.number, self.second.number))
 
     @property
+    def characters(self) -> int:
+        """Of the longer text."""
+        return max(self.first.characters, self.second.characters)
+
+    @property
     def tokens(self) -> int:
         return sum(map(len, self.first.segments + self.second.segments))
 

@@ -1,6 +1,6 @@
 """A model with its training loss, which is what Trainer wraps for several processes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -12,6 +12,13 @@ from ..modeling.segments import Segment
 from .batches import Batch
 from .examples import Example, distinct_texts
 from .recipe import Recipe
+
+
+def encode_pairs(encode: Callable, examples: Sequence[Example]) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+    """The encodings of the first and of the second texts. A text that recurs is encoded once."""
+    texts = distinct_texts(examples)
+    by_text = dict(zip(map(id, texts), encode([text.segments for text in texts]), strict=True))
+    return [by_text[id(e.first)] for e in examples], [by_text[id(e.second)] for e in examples]
 
 
 class Objective(nn.Module):
@@ -58,14 +65,9 @@ class Objective(nn.Module):
         return loss, firsts + seconds
 
     def _encode(self, examples: Sequence[Example]) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
-        texts = distinct_texts(examples)
-        segmented = [text.segments for text in texts]
         if self.sentence_vectors is None:
-            encodings = self.model.encode(segmented)
-        else:
-            encodings = self.model.encode_documents(segmented, self.sentence_vectors)
-        by_text = dict(zip(map(id, texts), encodings, strict=True))
-        return [by_text[id(e.first)] for e in examples], [by_text[id(e.second)] for e in examples]
+            return encode_pairs(self.model.encode, examples)
+        return encode_pairs(lambda texts: self.model.encode_documents(texts, self.sentence_vectors), examples)
 
     def _related(self, examples: list[Example]) -> torch.Tensor:
         """For each first text, the second texts that equal it or that some training pair calls similar to it."""

@@ -96,7 +96,7 @@ def default_arguments(model: Any, recipe: Recipe, pairs: int, given: dict[str, A
 
 
 def _default_stage(model: Any, examples: list[Example], lora: int | None) -> str:
-    length = statistics.median(max(example.first.characters, example.second.characters) for example in examples)
+    length = statistics.median(example.characters for example in examples)
     if length >= model.config.document_characters:
         return "both" if lora else "document"
     # Stage one switches the document encoder off, which would throw away a trained one.

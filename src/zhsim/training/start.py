@@ -3,11 +3,10 @@
 import os
 from typing import Any
 
-import torch
-
 from ..convert.architectures import ARCHITECTURES
 from ..convert.checkpoint import build
-from ..loading import load
+from ..extras import require_extra
+from ..loading import load_weights
 from ..model_cards import hub_name
 from ..quality.fitting import Calibration
 from .recipe import Recipe
@@ -29,7 +28,7 @@ def open_model(
             f"--backbone, --layers and --preset make a new {' or '.join(ARCHITECTURES)}, and {name} is neither."
         )
     else:
-        pipe, source = load(name, device="cpu", dtype=torch.float32), os.fspath(name)
+        pipe, source = load_weights(name, "Training"), os.fspath(name)
         model, tokenizer = pipe.model, pipe.tokenizer
     if long_text is not None:
         tokenizer.check_long_text(long_text)
@@ -45,10 +44,9 @@ def choose_weights(model: Any, recipe: Recipe) -> None:
         model.set_training_stage(recipe.stage)
     model.get_input_embeddings().requires_grad_(False)  # most of the optimizer's time, for little gain
     if recipe.lora:
-        try:
-            from peft import LoraConfig, get_peft_model
-        except ImportError as error:
-            raise ValueError("LoRA needs the peft package. Install zhsim with its `lora` extra.") from error
+        require_extra("lora", "LoRA")
+        from peft import LoraConfig, get_peft_model
+
         adapters = LoraConfig(r=recipe.lora, lora_alpha=2 * recipe.lora, target_modules="all-linear")
         model.backbone = get_peft_model(model.backbone, adapters)
 

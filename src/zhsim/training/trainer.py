@@ -83,16 +83,22 @@ class PairTrainer(Trainer):
             drop_last=self.args.dataloader_drop_last,
             seed=self.args.seed if self.args.data_seed is None else self.args.data_seed,
             epoch=lambda: int(self.state.epoch or 0),
+            # The other losses compare a batch's pairs with each other, and need them unrelated.
+            shares_texts=self.model.recipe.loss in ("cross-entropy", "contrastive", "imitation"),
         )
 
     def _judge_dev(self) -> Judged:
-        size = max(1, _DEV_TOKENS_AT_ONCE * len(self._dev) // sum(example.tokens for example in self._dev))
-        chunks = [self._dev[start : start + size] for start in range(0, len(self._dev), size)]
-        scores = np.concatenate(map_across_processes(self.model.eval().scores, chunks, "Dev pairs", self.args))
+        scores = score_examples(self.model, self._dev, self.args)
         if not np.isfinite(scores).all():
             raise ValueError("Training diverged: the scores are not finite. Start again with a lower --learning-rate.")
         labels = np.array([example.label for example in self._dev], dtype=float)
         return Judged(labels, scores, scores >= 0.5, gives_probabilities(self.model.config))
+
+
+def score_examples(objective: Objective, examples: list[Example], arguments: TrainingArguments) -> np.ndarray:
+    size = max(1, _DEV_TOKENS_AT_ONCE * len(examples) // sum(example.tokens for example in examples))
+    chunks = [examples[start : start + size] for start in range(0, len(examples), size)]
+    return np.concatenate(map_across_processes(objective.eval().scores, chunks, "Dev pairs", arguments))
 
 
 class _Schedule(TrainerCallback):

@@ -1,0 +1,96 @@
+"""The peers: a BERT cross-encoder, trained by the stock Trainer, and run in ONNX Runtime with int8."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+from onnxruntime.quantization import quantize_dynamic
+from scipy.special import softmax
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
+
+from data import LabelledPairs
+from zhsim.convert.onnx_graphs import write_graph
+
+BACKBONE = "google-bert/bert-base-chinese"
+STUDENT_LAYERS = 3
+# What `zhsim train` gives a shallow ERAMM.
+TUNED = {"per_device_train_batch_size": 32, "learning_rate": 1e-4, "warmup_steps": 0.1, "bf16": True}
+TUNED |= {"train_sampling_strategy": "group_by_length"}
+
+
+def untrained(layers: int = 12) -> tuple:
+    torch.manual_seed(0)
+    model = AutoModelForSequenceClassification.from_pretrained(BACKBONE, num_hidden_layers=layers)
+    return model, AutoTokenizer.from_pretrained(BACKBONE, do_lower_case=True)
+
+
+def save_untrained(folder: Path) -> None:
+    """Its time does not depend on its weights."""
+    for part in untrained():
+        part.save_pretrained(folder)
+
+
+def train(model, tokenizer, labelled: LabelledPairs, **arguments: object) -> None:
+    columns = tokenizer(labelled.pairs, truncation=True).data | {"label": labelled.labels}
+    rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = TrainingArguments(scratch, num_train_epochs=1, save_strategy="no", use_cpu=True, **arguments)
+        Trainer(model, settings, train_dataset=rows, processing_class=tokenizer).train()
+
+
+def train_tuned(labelled: LabelledPairs, folder: Path, layers: int) -> None:
+    model, tokenizer = untrained(layers)
+    model.get_input_embeddings().requires_grad_(False)
+    train(model, tokenizer, labelled, **TUNED)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+class _Logits(torch.nn.Module):
+    def __init__(self, model) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, input_ids, token_type_ids, attention_mask):
+        return self.model(input_ids=input_ids, token_type_ids=token_type_ids, attention_mask=attention_mask).logits
+
+
+def export_cross_encoder(source: Path, folder: Path) -> None:
+    """By zhsim's exporter, and then ONNX Runtime's dynamic quantisation."""
+    model, tokenizer = AutoModelForSequenceClassification.from_pretrained(source), AutoTokenizer.from_pretrained(source)
+    inputs = tokenizer([("退货", "如何退货"), ("你好", "好"), ("好", "好")], padding=True, return_tensors="pt")
+    inputs = {name: inputs[name] for name in ("input_ids", "token_type_ids", "attention_mask")}
+    with tempfile.TemporaryDirectory() as scratch:
+        write_graph(_Logits(model), inputs, "logits", Path(scratch, "fp32.onnx"))
+        graph = onnx.load(Path(scratch, "fp32.onnx"))
+        del graph.graph.value_info[:]  # the quantiser infers the shapes again
+        quantize_dynamic(graph, Path(scratch, "model.onnx"), ["MatMul"], per_channel=True)
+        tokenizer.save_pretrained(folder)
+        shutil.move(Path(scratch, "model.onnx"), folder)
+
+
+class OnnxCrossEncoder:
+    """With sorted batches, and the session settings and batch size that suit it best."""
+
+    def __init__(self, folder: Path, batch_size: int = 16) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        self._session = onnxruntime.InferenceSession(
+            folder / "model.onnx", options, disabled_optimizers=["SkipLayerNormFusion"]
+        )
+        self._tokenizer, self._batch_size = AutoTokenizer.from_pretrained(folder), batch_size
+
+    def __call__(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        columns, scores = self._tokenizer(list(pairs), truncation=True), np.empty(len(pairs))
+        order = np.argsort(list(map(len, columns["input_ids"])))
+        for start in range(0, len(pairs), self._batch_size):
+            rows = order[start : start + self._batch_size]
+            batch = {name: [column[row] for row in rows] for name, column in columns.items()}
+            logits = self._session.run(None, self._tokenizer.pad(batch, return_tensors="np").data)[0]
+            scores[rows] = softmax(logits, axis=1)[:, 1]
+        return scores

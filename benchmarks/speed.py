@@ -1,0 +1,178 @@
+"""zhsim and its peers in turn, on the same texts and threads. Caches start cold unless the row says otherwise.
+
+python benchmarks/speed.py DATA MODELS [SECTION ...]
+
+MODELS is what speed_models.py makes. A round gives each rival the same input, one after the other.
+"""
+
+import argparse
+import random
+import statistics
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from transformers import AutoConfig
+
+import runners
+import zhsim
+from data import bq, fudan_documents, lcqmc
+from speed_models import DEV_PAIRS
+from timing import Rival, spread
+from zhsim.pipelines.threshold import most_accurate_threshold
+
+ROUNDS = 3
+RIVALS = {
+    "zhsim, torch": (runners.ours, "lcqmc"),
+    "zhsim, fp32 export": (runners.ours, "lcqmc-fp32"),
+    "zhsim, int8": (runners.ours, "lcqmc-int8"),
+    "zhsim, distilled int8": (runners.ours, "student-int8"),
+    "zhsim BQ, torch": (runners.ours, "bq"),
+    "zhsim BQ, int8": (runners.ours, "bq-int8"),
+    "zhsim default, torch": (runners.ours, None),
+    "zhsim default, int8": (runners.ours, "default-int8"),
+    "CrossEncoder": (runners.cross_encoder, "cross-encoder"),
+    "text-classification": (runners.text_classification, "cross-encoder"),
+    "ONNX int8": (runners.onnx_cross_encoder, "cross-encoder-int8"),
+    "ONNX int8, 3 layers": (runners.onnx_cross_encoder, "shallow-cross-encoder-int8"),
+    "SentenceTransformer": (runners.sentence_transformer, None),
+}
+PEERS = ("CrossEncoder", "text-classification", "ONNX int8", "ONNX int8, 3 layers", "SentenceTransformer")
+
+
+class Benchmark:
+    def __init__(self, data: Path, models: Path) -> None:
+        self.data, self.models, self._rivals = data, models, {}
+
+    def rival(self, name: str) -> Rival:
+        if name not in self._rivals:
+            make, folder = RIVALS[name]
+            self._rivals[name] = Rival(make, folder and self.models / folder)
+            self._rivals[name].run(["你好"] if name == "SentenceTransformer" else [("你好", "今天天气怎么样")])
+        return self._rivals[name]
+
+    def race(self, title: str, rounds: dict[str, list[list]], keep: bool = False) -> None:
+        """Each rival's items a second, over its inputs."""
+        rates = {name: [] for name in rounds}
+        for inputs in zip(*rounds.values(), strict=True):
+            for name, items in zip(rounds, inputs, strict=True):
+                seconds, _ = self.rival(name).run(items, keep)
+                rates[name].append(getattr(items, "units", len(items)) / seconds)
+        self.show(title, rates)
+
+    def show(self, title: str, rates: dict[str, list[float]]) -> None:
+        print(f"\n{title}\n| Rival | A second: median (range) | Peak MB so far | Ratios |")
+        medians = {name: statistics.median(values) for name, values in rates.items()}
+        for name, values in rates.items():
+            ratios = [
+                f"{medians[name] / medians[peer]:.2f}x {peer}" for peer in rates if peer in PEERS and name not in PEERS
+            ]
+            print(
+                f"| {name} | {spread(values)} | {self.rival(name).peak_megabytes():,.0f} | {', '.join(ratios)} |",
+                flush=True,
+            )
+
+    def close(self) -> None:
+        while self._rivals:
+            self._rivals.popitem()[1].close()
+
+
+class Counted(list):
+    """Items that stand for another count of things, as sentences do for their documents."""
+
+    def __init__(self, items: list, units: int) -> None:
+        super().__init__(items)
+        self.units = units
+
+
+def slices(pairs: list, size: int) -> list[list]:
+    return [pairs[start : start + size] for start in range(0, ROUNDS * size, size)]
+
+
+def lcqmc_test(benchmark: Benchmark) -> None:
+    """Few of its texts recur, so samples stand for the whole."""
+    pairs = lcqmc(benchmark.data, "test").sample(ROUNDS * 512).pairs
+    names = ["zhsim, torch", "zhsim, fp32 export", "zhsim, int8", "zhsim, distilled int8", *PEERS[:4]]
+    rounds = dict.fromkeys(names, slices(pairs, 512)) | {"text-classification": slices(pairs, 96)}
+    benchmark.race("LCQMC test, pairs", rounds)
+    alone = [name for name in names if name != "text-classification"]
+    benchmark.race("One new pair at a time, pairs", {name: [[pair] for pair in pairs[:100]] for name in alone})
+
+    texts = list(dict.fromkeys(second for _, second in pairs))[:1000]
+    queries = [[(query, text) for text in texts] for query, _ in pairs[: ROUNDS + 1]]
+    ours = ["zhsim, torch", "zhsim, int8"]
+    for name in ours:
+        benchmark.rival(name).run(queries[0], True)
+    benchmark.race(
+        "One new query against 1,000 encoded texts, pairs", dict.fromkeys([*ours, "ONNX int8"], queries[1:]), True
+    )
+
+
+def bq_test(benchmark: Benchmark) -> None:
+    """zhsim's gain comes from texts that recur, so it scores the whole set. The peers score samples."""
+    test = bq(benchmark.data, "test")
+    samples = slices(test.sample(ROUNDS * 512).pairs, 512)
+    rounds = {"zhsim BQ, torch": [test.pairs] * ROUNDS, "zhsim BQ, int8": [test.pairs] * ROUNDS}
+    benchmark.race("BQ test, pairs", rounds | {"CrossEncoder": samples, "ONNX int8": samples})
+
+
+def documents(benchmark: Benchmark) -> None:
+    generator, tokenizer = random.Random(0), zhsim.load().tokenizer
+    texts = [d["text"] for d in generator.sample(fudan_documents(benchmark.data, "test"), ROUNDS * 8)]
+
+    def sentences(text: str) -> list[str]:
+        return [text[start:end] for start, end in tokenizer.split_sentences(text)]
+
+    groups = slices(texts, 8)
+    pairs = [Counted(list(zip(group[::2], group[1::2], strict=True)), 8) for group in groups]
+    distinct = [Counted(list({s for text in group for s in sentences(text)}), 8) for group in groups]
+    ours = ["zhsim default, torch", "zhsim default, int8"]
+    benchmark.race("Fudan test, documents", dict.fromkeys(ours, pairs) | {"SentenceTransformer": distinct})
+
+    print("\nA document scored again after one sentence in 20 changed\n| Rival | Times as fast: median (range) |")
+    for name in ours:
+        ratios = []
+        for text in texts[:10]:
+            edited, spans = list(text), tokenizer.split_sentences(text)
+            for start, _ in generator.sample(spans, max(1, round(len(spans) / 20))):
+                edited[start] = "改"
+            first, _ = benchmark.rival(name).run([(text, "摘要")], True)
+            ratios.append(first / benchmark.rival(name).run([("".join(edited), "摘要")], False)[0])
+        print(f"| {name} | {spread(ratios)} |", flush=True)
+
+
+def accuracy(benchmark: Benchmark) -> None:
+    """On all of test, at each model's own threshold. The peer's is fitted on the same dev pairs as zhsim's."""
+    print("\n| Rival | Test accuracy | Most that 100 scores move when scored alone |")
+    for name in [
+        "zhsim, torch",
+        "zhsim, int8",
+        "zhsim, distilled int8",
+        "ONNX int8, 3 layers",
+        "zhsim BQ, torch",
+        "zhsim BQ, int8",
+    ]:
+        read, rival = bq if "BQ" in name else lcqmc, benchmark.rival(name)
+        test = read(benchmark.data, "test")
+        if name in PEERS:
+            dev = read(benchmark.data, "dev").sample(DEV_PAIRS)
+            threshold = most_accurate_threshold(rival.run(dev.pairs)[1], dev.is_similar)
+        else:
+            threshold = AutoConfig.from_pretrained(benchmark.models / RIVALS[name][1]).threshold
+        scores = rival.run(test.pairs)[1]
+        drift = max(abs(rival.run([pair])[1][0] - score) for pair, score in zip(test.pairs[:100], scores, strict=False))
+        print(f"| {name} | {np.mean((scores >= threshold) == test.is_similar):.2%} | {drift:.5f} |", flush=True)
+        benchmark.close()
+
+
+SECTIONS = {"lcqmc": lcqmc_test, "bq": bq_test, "documents": documents, "accuracy": accuracy}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("models", type=Path)
+    parser.add_argument("sections", nargs="*", default=SECTIONS, help=", ".join(SECTIONS))
+    args = parser.parse_args()
+    for section in args.sections:
+        with closing(Benchmark(args.data, args.models)) as running:
+            SECTIONS[section](running)

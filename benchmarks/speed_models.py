@@ -1,0 +1,53 @@
+"""Trains and exports the models that speed.py and retrieval.py use. A killed run goes on where it stopped.
+
+python benchmarks/speed_models.py DATA MODELS [NAME ...]
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import zhsim
+from cross_encoders import STUDENT_LAYERS, export_cross_encoder, save_untrained, train_tuned
+from data import bq, lcqmc
+
+DEV_PAIRS, STUDENT_PAIRS = 4000, 30_000
+TRAINED = ["lcqmc", "bq", "student", "cross-encoder", "shallow-cross-encoder"]
+NAMES = [*TRAINED, "lcqmc-fp32", *(f"{name}-int8" for name in [*TRAINED, "default"])]
+
+
+def make(name: str, data: Path, models: Path) -> object:
+    read, output = bq if name == "bq" else lcqmc, models / name
+    source, _, precision = name.rpartition("-")
+    if precision in ("fp32", "int8"):
+        if output.exists():
+            return None
+        if source.endswith("cross-encoder"):
+            return export_cross_encoder(models / source, output)
+        return zhsim.export(None if source == "default" else models / source, output, int8=precision == "int8")
+    if name == "cross-encoder":
+        return save_untrained(output)
+    train, dev = read(data, "train"), read(data, "dev").sample(DEV_PAIRS)
+    common = {"dev": dev.rows, "epochs": 1, "resume": True}
+    if name == "lcqmc":
+        return zhsim.train("eramm", train.sample(20_000).rows, output, learning_rate=5e-5, **common)
+    if name == "bq":
+        steps = {"max_steps": 450, "per_device_train_batch_size": 64}
+        return zhsim.train("eramm", train.rows, output, learning_rate=5e-5, **steps, **common)
+    if name == "student":
+        return zhsim.distill(
+            models / "lcqmc", train.sample(STUDENT_PAIRS).rows, output, layers=STUDENT_LAYERS, **common
+        )
+    return output.exists() or train_tuned(train.sample(STUDENT_PAIRS), output, STUDENT_LAYERS)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("models", type=Path, help="a folder for the models")
+    parser.add_argument("names", nargs="*", default=NAMES, help=", ".join(NAMES))
+    args = parser.parse_args()
+    for name in args.names:
+        began = time.process_time()
+        figures = make(name, args.data, args.models)
+        print(f"{name}: {(time.process_time() - began) / 60:.1f} processor minutes. {figures}", flush=True)

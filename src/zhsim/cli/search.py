@@ -1,0 +1,50 @@
+"""`zhsim search`."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .console import hide_loading_bars, reporting_errors, use_utf8_output
+from .options import AsJson, Threshold
+
+_SHOWN_CHARACTERS = 300
+_Moved = Annotated[str | None, typer.Option(help="Where it is now, if it has moved.", show_default="the index's")]
+
+
+def search(
+    index: Annotated[Path, typer.Argument(metavar="INDEX", help="What `zhsim index` wrote.")],
+    query: Annotated[str, typer.Argument(metavar="QUERY")],
+    top_k: Annotated[int, typer.Option(help="The most rows to give.", min=1)] = 5,
+    threshold: Threshold = None,
+    model: _Moved = None,
+    reranker: _Moved = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the rows of an index that match a text, or say "no match"."""
+    with reporting_errors():
+        hide_loading_bars()
+        from ..modeling.tokenization_zhsim import TextError
+        from ..retrieval.indexing import Index
+
+        try:
+            hits = Index(index, model, reranker).search(query, top_k, threshold=threshold)
+        except TextError as error:
+            raise ValueError(f"QUERY: {error.args[-1]}") from error
+    if as_json:
+        use_utf8_output()
+        typer.echo(json.dumps(hits, ensure_ascii=False))
+    for hit in [] if as_json else hits:
+        typer.echo(f"{hit['score']:.4f} {_one_line(hit['text'])}")
+        for name, value in hit["fields"].items():
+            typer.echo(f"       {_one_line(name)}: {_one_line(value)}")
+    if not hits:
+        typer.echo("no match", err=as_json)
+
+
+def _one_line(value: object) -> str:
+    """With no control characters, which a terminal would act on."""
+    text = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", "" if value is None else str(value)).strip()
+    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"

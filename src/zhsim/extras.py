@@ -1,0 +1,16 @@
+"""The packages that only some commands need."""
+
+from importlib.util import find_spec
+
+_MODULES = {
+    "index": ("usearch",),
+    "lora": ("peft",),
+    "onnx": ("onnxruntime", "onnxscript"),
+    "ray": ("ray",),
+    "serve": ("fastapi", "uvicorn", "gradio"),
+}
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if missing := next((module for module in _MODULES[extra] if find_spec(module) is None), None):
+        raise ValueError(f'{purpose} needs the {missing} package. In the zhsim clone, run: pip install ".[{extra}]"')

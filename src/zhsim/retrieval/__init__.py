@@ -1,0 +1,1 @@
+"""Work on a bank of texts: search, de-duplication and mining."""

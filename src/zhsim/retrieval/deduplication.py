@@ -1,0 +1,115 @@
+"""Finds the duplicates in a table, or those that it shares with another."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..loading import ModelSource
+from ..ray_cluster import keeping_stdout_clean
+from ..tables.extending import survey_for, write_extended
+from ..tables.sources import Source
+from .bank import Bank
+from .clusters import best_matches, find_representatives
+from .matcher import Matcher
+from .near_matches import NearMatches
+from .searching import check_threshold
+from .shard import scratch_shard
+
+STANDARD_OUTPUT = "-"
+
+_QUOTED_CHARACTERS = 200
+
+
+class Membership(NamedTuple):
+    """`duplicate_of` is the start of the representative's text, and `score` explains it. A row to keep has neither."""
+
+    cluster: int
+    duplicate_of: str | None
+    score: float | None
+
+
+def dedup(
+    texts: Source,
+    output: str | os.PathLike | None = None,
+    model: ModelSource = None,
+    reranker: ModelSource = None,
+    *,
+    against: Source | None = None,
+    threshold: float | None = None,
+    ray: str | None = None,
+    **reading: Any,
+) -> list[Membership]:
+    """Each row's cluster, numbered from 1 in order of appearance.
+
+    Args:
+        texts: Any source that `read_texts` takes.
+        output: A table to write, with the rows and their three new columns, or "-" for standard output.
+        model: The HierBert that finds candidates. None is the default model.
+        reranker: A trained ERAMM that confirms them.
+        against: Another source, read in the same way. A row is then a duplicate only of one of its texts.
+        threshold: The least score of a duplicate. By default it is the reranker's threshold, or else the model's.
+        ray: The address of a Ray cluster to encode the texts.
+        reading: The fields of `Reading`.
+    """
+    check_threshold(threshold)
+    path = None if output in (None, STANDARD_OUTPUT) else Path(str(output))
+    survey = survey_for(path, texts, against)
+    bank, other = Bank.read(texts, reading, survey), None if against is None else Bank.read(against, reading)
+    matcher = Matcher(model, reranker)
+    if threshold is None:  # not the one for documents, which two articles on one topic pass
+        threshold = matcher.judge.model.config.threshold
+    own, others = _Distinct(bank, matcher), None if other is None else _Distinct(other, matcher)
+    with keeping_stdout_clean(ray), scratch_shard(matcher, own.texts, ray) as shard:
+        if others is None:
+            members = list(_within(own, NearMatches(matcher, shard, shard, threshold)))
+        else:
+            with scratch_shard(matcher, others.texts, ray) as other_shard:
+                members = list(_across(own, others, NearMatches(matcher, shard, other_shard, threshold)))
+    numbers: dict[int, int] = {}
+    members = [m._replace(cluster=numbers.setdefault(m.cluster, len(numbers) + 1)) for m in members]
+    if output is not None:
+        rows = zip((record.cells for record in bank.records), members, strict=True)
+        write_extended(
+            path or sys.stdout, bank.columns, survey, {"cluster": int, "duplicate_of": str, "score": float}, rows
+        )
+    return members
+
+
+class _Distinct:
+    """A bank's texts without their exact copies, which are never encoded or compared."""
+
+    def __init__(self, bank: Bank, matcher: Matcher) -> None:
+        self.keys = bank.keys(matcher.pipes)
+        self.positions: dict[str, int] = {}
+        self.texts: list[str] = []
+        for key, text in zip(self.keys, bank.texts, strict=True):
+            if self.positions.setdefault(key, len(self.texts)) == len(self.texts):
+                self.texts.append(text)
+
+    def member(self, position: int, score: float) -> Membership:
+        return Membership(int(position), self.texts[position][:_QUOTED_CHARACTERS], float(score))
+
+
+def _within(own: _Distinct, near: NearMatches) -> Iterator[Membership]:
+    leaders, scores = find_representatives(near)
+    kept = set()
+    for position in map(own.positions.__getitem__, own.keys):
+        if leaders[position] == position and position not in kept:
+            kept.add(position)
+            yield Membership(position, None, None)
+        else:
+            yield own.member(leaders[position], scores[position])
+
+
+def _across(own: _Distinct, others: _Distinct, near: NearMatches) -> Iterator[Membership]:
+    best, scores = best_matches(near)
+    for key in own.keys:
+        position = own.positions[key]
+        if key in others.positions:
+            yield others.member(others.positions[key], 1)
+        elif best[position] >= 0:
+            yield others.member(best[position], scores[position])
+        else:
+            yield Membership(-1 - position, None, None)

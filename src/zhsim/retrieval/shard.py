@@ -1,0 +1,156 @@
+"""Rows with their encodings, in an Arrow file that never changes. A large one has an HNSW graph beside it."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+from scipy import sparse
+
+from ..extras import require_extra
+from .matcher import Encoded, Matcher
+from .vectors import Vectors
+
+MOST_EXACT_ROWS = 20_000
+
+_GRAPH = {"connectivity": 16, "expansion_add": 96, "expansion_search": 96}
+_OVERSAMPLING = 3  # the graph holds sketches, so it is asked for more, and the true cosines choose
+_CELLS_AT_ONCE = 2**24
+
+
+def check_can_hold(rows: int) -> None:
+    if rows > MOST_EXACT_ROWS:
+        require_extra("index", f"A bank of more than {MOST_EXACT_ROWS:,} texts")
+
+
+def as_batches(parts: Iterable[Encoded], first_number: int, fields: Iterator[str]) -> Iterator[Any]:
+    for part in parts:
+        count, (dense, terms) = len(part.texts), (part.vectors.dense, part.vectors.terms)
+        columns = {
+            "number": np.arange(first_number, first_number + count),
+            "text": pa.array(part.texts, pa.large_string()),
+            "fields": pa.array(list(islice(fields, count)), pa.large_string()),
+            "dense": pa.FixedSizeListArray.from_arrays(dense.ravel(), dense.shape[1]),
+            "term_columns": pa.ListArray.from_arrays(terms.indptr, terms.indices.astype(np.int32)),
+            "term_values": pa.ListArray.from_arrays(terms.indptr, terms.data),
+        }
+        metadata = {"lexical_size": terms.shape[1]}
+        if part.states is not None:
+            columns["states"] = pa.array([s.half().cpu().numpy().tobytes() for s in part.states], pa.large_binary())
+            metadata["state_size"] = part.states[0].shape[1]
+        yield pa.record_batch(columns, metadata={"sizes": json.dumps(metadata)})
+        first_number += count
+
+
+class Shard:
+    """The texts and the token states are memory-mapped, and the vectors are held."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        with pa.memory_map(str(file)) as mapped:
+            self._table = table = pa.ipc.open_file(mapped).read_all()
+        self._sizes = json.loads(table.schema.metadata[b"sizes"])
+        self.numbers = table["number"].to_numpy()
+        dense, columns, values = (
+            np.concatenate([chunk.flatten() for chunk in table[name].chunks])
+            for name in ("dense", "term_columns", "term_values")
+        )
+        ends = np.concatenate([[0], *(chunk.value_lengths() for chunk in table["term_values"].chunks)]).cumsum()
+        terms = sparse.csr_array((values, columns, ends), (len(table), self._sizes["lexical_size"]))
+        self.vectors = Vectors(dense.reshape(len(table), -1), terms)
+        self._graph: Any = None
+        if (graph_file := file.with_suffix(".usearch")).exists():
+            require_extra("index", "This index")
+            from usearch.index import Index
+
+            self._graph = Index.restore(graph_file, view=True)
+            self._graph.expansion_search = _GRAPH["expansion_search"]
+
+    @classmethod
+    def write(cls, file: Path, batches: Iterable[Any]) -> "Shard":
+        batches = iter(batches)
+        first = next(batches)
+        with pa.ipc.new_file(str(file), first.schema) as writer:
+            for batch in chain([first], batches):
+                writer.write_batch(batch)
+        shard = cls(file)
+        if len(shard) > MOST_EXACT_ROWS:
+            shard._build_graph()
+        return shard
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def batches(self, is_kept: np.ndarray) -> Iterator[Any]:
+        start = 0
+        for batch in self._table.to_batches():
+            if (kept := is_kept[start : start + len(batch)]).any():
+                yield batch.filter(kept)
+            start += len(batch)
+
+    def text(self, position: int) -> str:
+        return self._table["text"][position].as_py()
+
+    def fields(self, position: int) -> dict[str, Any]:
+        return json.loads(self._table["fields"][position].as_py())
+
+    def states(self, position: int) -> torch.Tensor:
+        stored = bytearray(self._table["states"][position].as_buffer())
+        return torch.frombuffer(stored, dtype=torch.float16).view(-1, self._sizes["state_size"])
+
+    def nearest(
+        self, queries: Vectors, count: int, is_live: np.ndarray | None = None, exact: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The `[queries, count]` cosines, best first, and their positions. Fewer columns if there are fewer rows."""
+        is_live = np.ones(len(self), dtype=bool) if is_live is None else is_live
+        count = min(count, int(is_live.sum()))
+        exact = exact or self._graph is None
+        search = self._search_exactly if exact else self._search_graph
+        step = max(1, _CELLS_AT_ONCE // (len(self) if exact else _OVERSAMPLING * count * queries.dense.shape[1] + 1))
+        parts = [search(queries[start : start + step], count, is_live) for start in range(0, len(queries), step)]
+        cosines, positions = (torch.cat(side).numpy() for side in zip(*parts, strict=True))
+        return cosines, positions
+
+    def _search_exactly(self, queries: Vectors, count: int, is_live: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        return queries.all_cosines(self.vectors).masked_fill_(torch.from_numpy(~is_live), -torch.inf).topk(count)
+
+    def _search_graph(self, queries: Vectors, count: int, is_live: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        asked = max(_OVERSAMPLING * count, _GRAPH["expansion_search"])
+        found = self._graph.search(queries.sketch(), asked, threads=torch.get_num_threads())
+        keys = np.atleast_2d(found.keys).astype(np.int64)
+        is_found = np.arange(keys.shape[1]) < (found.counts[:, None] if len(queries) > 1 else keys.shape[1])
+        keys = np.where(is_found, keys, 0)
+        is_usable = is_found & is_live[keys]
+        if keys.shape[1] < count:
+            return self._search_exactly(queries, count, is_live)
+        cosines, best = (
+            queries.cosines_with(self.vectors, keys).masked_fill_(~torch.from_numpy(is_usable), -2).topk(count)
+        )
+        positions = torch.from_numpy(keys).gather(1, best)
+        for row in np.flatnonzero(is_usable.sum(1) < count):  # its neighbours were removed
+            cosines[row], positions[row] = (
+                part[0] for part in self._search_exactly(queries[row : row + 1], count, is_live)
+            )
+        return cosines, positions
+
+    def _build_graph(self) -> None:
+        from usearch.index import Index
+
+        sketch = self.vectors.sketch()
+        self._graph = Index(ndim=sketch.shape[1], metric="ip", dtype="f16", **_GRAPH)  # type: ignore[arg-type]
+        self._graph.add(np.arange(len(self)), sketch, threads=torch.get_num_threads())
+        self._graph.save(self.file.with_suffix(".usearch"))
+
+
+@contextmanager
+def scratch_shard(matcher: Matcher, texts: list[str], ray: str | None = None) -> Iterator[Shard]:
+    """`texts`, encoded into a temporary file."""
+    check_can_hold(len(texts))
+    with tempfile.TemporaryDirectory(prefix="zhsim-", ignore_cleanup_errors=True) as folder:
+        yield Shard.write(Path(folder, "texts.arrow"), as_batches(matcher.encode(texts, ray), 0, repeat("{}")))

@@ -1,0 +1,1 @@
+"""`zhsim serve`."""

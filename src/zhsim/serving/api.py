@@ -1,0 +1,94 @@
+"""The HTTP routes."""
+
+import asyncio
+import secrets
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from scipy.special import logit
+from starlette.exceptions import HTTPException as AnyHTTPException
+
+from ..modeling.tokenization_zhsim import SIDES, TextError
+from ..quality.judged import gives_probabilities
+from .batcher import Overloaded
+from .guards import error_reply
+from .schemas import MOST_TEXTS, Error, Rank, RerankRequest, SearchHit, SearchRequest, SimilarityRequest
+from .service import Service
+
+_LEAST_PROBABILITY = 1e-7  # so that log-odds are finite
+
+
+def is_key(given: str, api_key: str) -> bool:
+    return secrets.compare_digest(given.encode(), api_key.encode())
+
+
+def make_api(service: Service, api_key: str | None) -> FastAPI:
+    async def check_key(
+        credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+    ) -> None:
+        if credentials is None or not is_key(credentials.credentials, str(api_key)):
+            raise HTTPException(401, "Send the API key as `Authorization: Bearer KEY`.", {"WWW-Authenticate": "Bearer"})
+
+    app = FastAPI(title="zhsim", version=version("zhsim"), redoc_url=None)
+    errors: dict[int | str, Any] = {status: {"model": Error} for status in (413, 422, 429)}
+    routes = APIRouter(dependencies=[Depends(check_key)] if api_key else [], responses=errors)
+
+    async def scores(text: str, others: list[str], truncate: bool | None, names: tuple[str, str]) -> list[float]:
+        if not 0 < len(others) <= MOST_TEXTS:
+            raise HTTPException(413 if others else 400, f"{names[1]} must have from 1 to {MOST_TEXTS:,} texts.")
+        try:
+            return [
+                result["score"] for result in await asyncio.wrap_future(service.score(text, others, bool(truncate)))
+            ]
+        except TextError as error:
+            row, side, problem = error.args
+            raise HTTPException(422, f"{names[0] if side == SIDES[0] else f'{names[1]}[{row}]'}: {problem}") from error
+
+    @routes.post("/similarity")
+    async def similarity(request: SimilarityRequest) -> list[float]:
+        """The score of each sentence with the source, in order."""
+        inputs, truncate = request.inputs, request.parameters.truncate if request.parameters else False
+        return await scores(inputs.source_sentence, inputs.sentences, truncate, ("source_sentence", "sentences"))
+
+    @routes.post("/rerank", response_model_exclude_none=True)
+    async def rerank(request: RerankRequest) -> list[Rank]:
+        """The texts by their score with the query, best first."""
+        values = await scores(request.query, request.texts, request.truncate, ("query", "texts"))
+        if request.raw_scores and gives_probabilities(service.pipe.model.config):
+            values = [logit(min(max(value, _LEAST_PROBABILITY), 1 - _LEAST_PROBABILITY)) for value in values]
+        order = sorted(range(len(values)), key=lambda index: -values[index])
+        return [Rank(index=i, score=values[i], text=request.texts[i] if request.return_text else None) for i in order]
+
+    @routes.post("/search", response_model=list[SearchHit])
+    async def search(request: SearchRequest) -> Any:
+        """The index's rows that match the query, best first. An empty list means no match."""
+        if service.index is None:
+            raise HTTPException(404, "This server has no index. Start it with --index.")
+        try:
+            return (await asyncio.wrap_future(service.search(request.query, request.top_k, request.threshold)))[0]
+        except TextError as error:
+            raise HTTPException(422, f"query: {error.args[-1]}") from error
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.exception_handler(AnyHTTPException)
+    async def refused(_: Request, error: AnyHTTPException) -> Response:
+        return error_reply(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return error_reply(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+
+    @app.exception_handler(Overloaded)
+    async def overloaded(_: Request, error: Overloaded) -> Response:
+        return error_reply(429, str(error), {"Retry-After": "1"})
+
+    app.include_router(routes)
+    return app

@@ -1,0 +1,67 @@
+"""Runs the models on one thread, and joins the requests that waited meanwhile into one batch."""
+
+import queue
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+_MOST_ITEMS = 1024
+
+
+class Overloaded(Exception):
+    """The queue is full."""
+
+
+@dataclass
+class _Request:
+    work: Callable[..., list]
+    options: tuple[tuple[str, Any], ...]
+    items: Sequence
+    future: Future = field(default_factory=Future)
+
+
+class Batcher:
+    def __init__(self, max_queue: int) -> None:
+        self._waiting: queue.Queue[_Request] = queue.Queue(max_queue)
+        threading.Thread(target=self._serve, name="zhsim-batcher", daemon=True).start()
+
+    def submit(self, work: Callable[..., list], items: Sequence, **options: Any) -> Future:
+        """The future of `work(items, **options)`, which gives a result for each item."""
+        request = _Request(work, tuple(options.items()), items)
+        try:
+            self._waiting.put_nowait(request)
+        except queue.Full:
+            raise Overloaded("The server's queue is full. Try again shortly.") from None
+        return request.future
+
+    def _serve(self) -> None:
+        while True:
+            # No request waits for company: a batch is whatever came in during the one before it.
+            requests = [self._waiting.get()]
+            while not self._waiting.empty() and sum(len(request.items) for request in requests) < _MOST_ITEMS:
+                requests.append(self._waiting.get())
+            alike = defaultdict(list)
+            for request in requests:
+                if request.future.set_running_or_notify_cancel():
+                    alike[request.work, request.options].append(request)
+            for group in alike.values():
+                _run(group)
+
+
+def _run(group: list[_Request]) -> None:
+    try:
+        results = group[0].work([item for request in group for item in request.items], **dict(group[0].options))
+    except Exception as error:
+        if len(group) == 1:
+            group[0].future.set_exception(error)
+        else:  # one request's bad text must not fail the others
+            _run(group[: len(group) // 2])
+            _run(group[len(group) // 2 :])
+        return
+    start = 0
+    for request in group:
+        request.future.set_result(results[start : start + len(request.items)])
+        start += len(request.items)

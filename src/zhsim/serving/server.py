@@ -1,0 +1,91 @@
+"""Puts the routes, the page and the guards together, and runs them."""
+
+import logging
+import os
+import socket
+from ipaddress import ip_address
+from typing import Any
+
+from ..extras import require_extra
+from ..loading import ModelSource
+from ..retrieval.indexing import Index
+from .service import Service
+
+logger = logging.getLogger(__name__)
+
+IndexSource = str | os.PathLike | Index | None
+
+_MAX_QUEUE = 256
+
+
+def create_app(
+    model: ModelSource = None,
+    index: IndexSource = None,
+    *,
+    api_key: str | None = None,
+    max_body_bytes: int = 8_000_000,
+    max_queue: int = _MAX_QUEUE,
+    page: bool = True,
+) -> Any:
+    """The server as a FastAPI application.
+
+    Args:
+        model: What scores pairs. By default the index's reranker or model, or else the default model.
+        index: What /search looks in.
+        api_key: Demanded as a Bearer token by all but /health and /docs, and as the page's password.
+        max_body_bytes: A larger request gets 413.
+        max_queue: With this many requests waiting, the next gets 429.
+        page: Serve the Gradio page at /.
+    """
+    require_extra("serve", "Serving")
+    from .api import is_key, make_api
+    from .guards import BodyLimit
+
+    if api_key is not None and not api_key.strip():
+        raise ValueError("The API key is blank. Give a key, or none.")
+    service = Service(model, index, max_queue)
+    app = make_api(service, api_key)
+    if page:
+        gradio, module = _import_page()
+        auth = None if api_key is None else lambda _, password: is_key(password, api_key)
+        login = {"auth": auth, "auth_message": "Any user name will do. The password is the API key."}
+        app = gradio.mount_gradio_app(app, module.make_page(service), "/", **login, **module.page_style())
+    app.add_middleware(BodyLimit, most_bytes=max_body_bytes)
+    return app
+
+
+def create_page(model: ModelSource = None, index: IndexSource = None) -> Any:
+    """The page alone, as Gradio `Blocks`, for a Hub Space."""
+    require_extra("serve", "The page")
+    return _import_page()[1].make_page(Service(model, index, _MAX_QUEUE))
+
+
+def serve(
+    model: ModelSource = None, index: IndexSource = None, *, host: str = "127.0.0.1", port: int = 8000, **options: Any
+) -> None:
+    """Run `create_app(model, index, **options)` until interrupted."""
+    require_extra("serve", "Serving")
+    import uvicorn
+    from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+    # Bound first, so that a port in use is reported before the models load.
+    with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        address, port = listener.getsockname()[:2]
+        app, shown = create_app(model, index, **options), f"[{host}]" if ":" in host else host
+        if ip_address(address).is_loopback and not options.get("api_key"):
+            # Or any web page could read the index, by pointing a name of its own at this address.
+            app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", shown, address])
+        elif not options.get("api_key"):
+            logger.warning("Warning: anyone who can reach %s can use this server. Set ZHSIM_API_KEY.", host)
+        logger.info("Serving on http://%s:%d, with the API's docs at /docs.", shown, port)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def _import_page() -> tuple[Any, Any]:
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # Gradio reads it in places that its argument does not reach
+    import gradio
+
+    from . import page
+
+    return gradio, page

@@ -1,0 +1,55 @@
+"""Writes a table's own rows again, with new columns after them."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from ..outputs import check_output, replacing
+from .table import Table
+from .writers import Survey, check_suffix, json_lines, write_table
+
+
+def survey_for(output: Path | None, *sources: object) -> Survey:
+    """Refuse an output that cannot be written, and start the survey that its format needs."""
+    if output is None:
+        return Survey(".jsonl")
+    suffix = check_suffix(output)
+    for source in sources:
+        check_output(output, source)
+    return Survey(suffix)
+
+
+def own_columns(table: Table, survey: Survey) -> dict[str, int]:
+    """Each column's place, under a name that no other has."""
+    sides = dict(zip(table.text_columns, ("text", "text_pair"), strict=False))
+    columns: dict[str, int] = {}
+    for column, given in enumerate(table.names):
+        # A column with no name and no content comes from a separator at the end of each line.
+        if given or survey.types(column):
+            name = given or sides.get(column) or table.column_name(column)
+            while name in columns:
+                name += f" ({column + 1})"
+            columns[name] = column
+    return columns
+
+
+def write_extended(
+    output: Path | TextIO,
+    own: dict[str, int],
+    survey: Survey,
+    added: dict[str, type],
+    rows: Iterable[tuple[Sequence[Any], Sequence[Any]]],
+) -> None:
+    """Write each row's own cells and then its added ones. A stream gets JSON Lines."""
+    columns = {name: survey.types(column) for name, column in own.items()}
+    taken = {name.casefold() for name in own}
+    for name, kind in added.items():
+        while name in taken:  # the input's own `label` keeps its name
+            name = f"predicted_{name}"
+        columns[name] = {kind}
+    joined = ([*(cells[column] for column in own.values()), *new] for cells, new in rows)
+    if not isinstance(output, Path):
+        output.writelines(f"{line}\n" for line in json_lines(columns, joined))
+        return
+    with replacing(output) as staged:
+        write_table(staged, columns, joined)

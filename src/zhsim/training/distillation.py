@@ -1,0 +1,91 @@
+"""Trains a shallower student to give a teacher's scores."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..loading import load_weights
+from ..model_cards import hub_name
+from ..quality.fitting import Calibration
+from ..quality.metrics import measure
+from ..tables.sources import Source
+from .data import TrainingData, read_tables
+from .examples import Example
+from .job import Job, calibrate_or_warn
+from .objective import Objective
+from .processes import speaking_only_in_the_main_process
+from .recipe import Recipe, default_arguments
+from .student import Imitation, make_student, sentence_pairs
+from .trainer import score_examples
+
+_DEPTH_RATIO = 4
+_LEARNING_RATE, _HEAD_LEARNING_RATE = 2e-4, 3e-4
+
+
+def distill(
+    teacher: str | os.PathLike | None,
+    train: Source,
+    output: str | os.PathLike,
+    *,
+    dev: Source | None = None,
+    layers: int | None = None,
+    epochs: float | None = None,
+    resume: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Train and save a student of `teacher`, and return its figures on the dev pairs.
+
+    With dev labels the student is calibrated on them, and the figures are those of `train`. Without, it keeps the
+    teacher's calibration and threshold, and `spearman` and `agreement` compare it with the teacher.
+
+    Args:
+        teacher: A trained checkpoint's folder or Hub repository. None is the default model.
+        train: Any source that `read_pairs` takes. Labels are optional.
+        layers: The student's depth. By default, a quarter of the teacher's.
+
+    The other arguments are those of `train`.
+    """
+    job = Job(Path(output), epochs, resume, options)
+    if job.is_finished:
+        return {}
+    tables = read_tables(train, dev, False, job.reading)
+    has_labels = "label" in tables[0].column_names
+    has_dev_labels = "label" in tables[dev is not None].column_names
+    pipe = load_weights(teacher, "Distilling")
+    master, tokenizer = pipe.model, pipe.tokenizer
+    master.check_can_score()
+    if layers is None:
+        layers = max(1, master.config.text_config.num_hidden_layers // _DEPTH_RATIO)
+    student, data = make_student(master, layers), TrainingData(tables, tokenizer, job.seed)
+    examples = sentence_pairs(data.train, master.config.max_sentences) if student.reads_sentences else data.train
+    recipe = Recipe("imitation", None, _HEAD_LEARNING_RATE, lora=None, r_drop=0)
+    job.configure(default_arguments(student, recipe, len(examples), {"learning_rate": _LEARNING_RATE} | job.given))
+
+    with speaking_only_in_the_main_process(job.arguments):
+        master.to(job.arguments.device)
+        if has_dev_labels:
+            data.check_dev(add_negatives=False)
+            Calibration().store(student.config)
+        else:
+            taught = score_examples(Objective(master, recipe, [], 0), data.dev, job.arguments)
+            data.dev = [replace(example, label=score) for example, score in zip(data.dev, taught, strict=True)]
+        job.begin(student, recipe, data, {"teacher": teacher, "layers": layers})
+        judged = job.optimize(Imitation(student, master, recipe, has_labels), examples, data.dev)
+    if not job.arguments.should_save:
+        return {}
+    if has_dev_labels:
+        figures = calibrate_or_warn(student.config, judged, None)
+    else:
+        figures = {"threshold": student.config.threshold, **measure(judged)}
+        figures["agreement"] = _agreement(student.config, data.dev, judged.scores)
+        data.dev_name += ", against the teacher's scores"
+    job.finish(student, tokenizer, hub_name(master.name_or_path), data.dev_name, figures, was_fitted=has_dev_labels)
+    return figures
+
+
+def _agreement(config: Any, taught: list[Example], scores: np.ndarray) -> float:
+    thresholds = np.array([config.threshold_for(example.characters) for example in taught])
+    return float(np.mean((scores >= thresholds) == ([example.label for example in taught] >= thresholds)))

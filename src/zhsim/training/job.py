@@ -1,0 +1,92 @@
+"""The steps that training and distilling share, from the options to the saved checkpoint."""
+
+import logging
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from transformers import TrainingArguments, set_seed
+
+from ..calibration import calibrate_config
+from ..model_cards import record_results, write_card
+from ..publishing import push
+from ..quality.fitting import CannotFit
+from ..quality.judged import Judged
+from ..quality.metrics import measure
+from .arguments import bearing_on_weights, describe_run, sort_options, training_arguments
+from .data import TrainingData
+from .examples import Example
+from .objective import Objective
+from .recipe import Recipe
+from .start import choose_weights
+from .trainer import PairTrainer
+from .workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+class Job:
+    """Its methods are called in the order in which they stand."""
+
+    def __init__(self, output: Path, epochs: float | None, resume: bool, options: dict[str, Any]) -> None:
+        self.reading, self.given = sort_options(options | ({} if epochs is None else {"num_train_epochs": epochs}))
+        self.seed = self.given.get("seed", TrainingArguments.seed)
+        self._output, self._workspace = output, Workspace(output)
+        self.is_finished = resume and self._workspace.is_finished
+        if self.is_finished:
+            logger.info("%s holds a finished model, so there is nothing to resume.", output)
+        else:
+            self._workspace.check_free(resume)
+
+    def configure(self, chosen: dict[str, Any]) -> None:
+        self._chosen, self.arguments = chosen, training_arguments(self._workspace.folder, chosen)
+
+    def begin(self, model: Any, recipe: Recipe, data: TrainingData, start: dict[str, Any]) -> None:
+        """`start` says what the model was made from, which a resumed run must repeat."""
+        self._facts = describe_run(data.name, data.pairs, recipe, self.arguments)
+        set_seed(self.seed)
+        choose_weights(model, recipe)
+        sizes = {"data": data.digest, "count of processes": self.arguments.world_size}
+        with self.arguments.main_process_first(local=self.arguments.save_on_each_node):
+            self._workspace.open(start | sizes | asdict(recipe) | bearing_on_weights(self._chosen))
+        logger.info("\n".join(f"{name}: {value}" for name, value in self._facts.items()))
+
+    def optimize(self, objective: Objective, train: list[Example], dev: list[Example]) -> Judged:
+        if checkpoint := self._workspace.last_checkpoint():
+            logger.info("Resuming from %s.", Path(checkpoint).name)
+        with redirect_stdout(sys.stderr):  # where Trainer prints its log
+            return PairTrainer(objective, self.arguments, train, dev).train_and_judge(checkpoint)
+
+    def finish(
+        self,
+        model: Any,
+        tokenizer: Any,
+        base_model: str | None,
+        dev_name: str,
+        figures: dict[str, Any],
+        was_fitted: bool = True,
+    ) -> None:
+        output, arguments = self._output, self.arguments
+        tokenizer.save_pretrained(output)
+        model.save_pretrained(output)
+        write_card(output, model.config, tokenizer, base_model, self._facts)
+        record_results(output, model.config, dev_name, figures, was_fitted)
+        self._workspace.close()
+        logger.info("Saved the model in %s.", output)
+        if self.given.get("push_to_hub") and arguments.process_index == 0:
+            repo = arguments.hub_model_id or output.resolve().name
+            logger.info(push(output, repo, public=arguments.hub_private_repo is False, token=arguments.hub_token))
+
+
+def calibrate_or_warn(config: Any, judged: Judged, precision: float | None) -> dict[str, Any]:
+    """A calibration that cannot be had must not cost the trained weights."""
+    try:
+        return calibrate_config(config, judged, precision)
+    except CannotFit as error:
+        if precision is not None:
+            logger.warning("Warning: %s The threshold is chosen for accuracy.", error)
+            return calibrate_or_warn(config, judged, None)
+        logger.warning("Warning: %s The threshold stays at 0.5: fit it with `zhsim calibrate`.", error)
+        return {"threshold": config.threshold, **measure(judged)}

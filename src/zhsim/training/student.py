@@ -1,0 +1,81 @@
+"""A shallow copy of a model, and the loss by which it learns to stand in for it."""
+
+import copy
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from ..convert.backbone import keep_first_layers
+from ..modeling.losses import cross_entropy_loss
+from .examples import Example, Text, distinct_texts
+from .objective import Objective, encode_pairs
+from .recipe import Recipe
+
+_LABEL_SHARE = 0.25  # of ERAMM's target. The rest is the teacher's probability.
+_STATES_WEIGHT, _COSINES_WEIGHT = 2.0, 10.0
+
+
+def make_student(teacher: Any, layers: int) -> Any:
+    """The teacher with only its backbone's first layers."""
+    depth = teacher.config.text_config.num_hidden_layers
+    if not 1 <= layers < depth:
+        raise ValueError(f"A student needs at least 1 layer and fewer than its teacher's {depth}, not {layers}.")
+    config = copy.deepcopy(teacher.config)
+    keep_first_layers(config.text_config, layers)
+    student = type(teacher)(config)
+    for module in student.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = 0  # noise only blurs the imitation. The config keeps its rates for later training.
+    if student.reads_sentences:  # only the backbone learns
+        student.requires_grad_(False).backbone.requires_grad_(True)
+    weights = teacher.state_dict()
+    student.load_state_dict({name: weights[name] for name in student.state_dict()})
+    return student
+
+
+def sentence_pairs(examples: list[Example], most_sentences: int | None) -> list[Example]:
+    """The distinct sentences of `examples`, two at a time. A whole document would be one step's worth of work."""
+    texts = distinct_texts(examples)
+    distinct = dict.fromkeys(sentence for text in texts for sentence in text.segments[:most_sentences])
+    sentences = [Text(number, 0, [sentence]) for number, sentence in enumerate(distinct)]
+    return [Example(a, b, 1) for a, b in zip(sentences[::2], [*sentences[1::2], sentences[0]], strict=False)]
+
+
+class Imitation(Objective):
+    """The student matches the teacher's token states or sentence vectors, which the teacher's later layers expect."""
+
+    def __init__(self, student: Any, teacher: nn.Module, recipe: Recipe, has_labels: bool) -> None:
+        super().__init__(student, recipe, [], label_smoothing=0)
+        self._teacher = [teacher.eval()]  # in a list, so that it is neither trained nor saved
+        self._label_share = _LABEL_SHARE * has_labels
+
+    def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, Any]:
+        teacher: Any = self._teacher[0]
+        if self.model.reads_sentences:
+            texts = [text.segments for text in distinct_texts(examples)]
+            with torch.no_grad():
+                taught = torch.stack(list(teacher.encode_sentences(texts).values()))
+            vectors = torch.stack(list(self.model.encode_sentences(texts).values()))
+            # Alone, the first term draws uncertain vectors to the mean, which raises every cosine.
+            cosine_error = functional.mse_loss(_all_cosines(vectors), _all_cosines(taught))
+            return _relative_error(vectors, taught) + _COSINES_WEIGHT * cosine_error, vectors
+        with torch.no_grad():
+            taught_firsts, taught_seconds = encode_pairs(teacher.encode, examples)
+            targets = teacher.raw_logits(taught_firsts, taught_seconds).softmax(-1)[:, 1]
+        firsts, seconds = encode_pairs(self.model.encode, examples)
+        logits = self.model.raw_logits(firsts, seconds)
+        targets = targets.lerp(targets.new_tensor([example.label for example in examples]), self._label_share)
+        error = _relative_error(torch.cat(firsts + seconds), torch.cat(taught_firsts + taught_seconds))
+        return cross_entropy_loss(logits, targets) + _STATES_WEIGHT * error, logits
+
+
+def _relative_error(values: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    return functional.mse_loss(values.float(), targets.float()) / targets.float().square().mean()
+
+
+def _all_cosines(vectors: torch.Tensor) -> torch.Tensor:
+    with torch.autocast(vectors.device.type, enabled=False):
+        units = functional.normalize(vectors.float(), dim=-1)
+        return units @ units.T

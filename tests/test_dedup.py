@@ -1,0 +1,141 @@
+import json
+import random
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import zhsim
+from helpers import record_backbone_batches, scores, write_csv, zhsim_command
+from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, HAN, LEVERS, learnable_pairs, random_pairs
+
+FAQ = {
+    "退货": ["怎么退货", "如何申请退货", "我想退货", "退货怎么申请", "可以退货吗"],
+    "运费": ["运费是多少", "邮费怎么算", "快递费多少", "运费怎么算"],
+    "密码": ["忘记密码了怎么办", "怎么修改密码", "密码忘了"],
+    "发票": ["可以开发票吗"],
+}
+FAQ_ROWS = [("问题", "答案"), *((question, answer) for answer, questions in FAQ.items() for question in questions)]
+
+
+@pytest.fixture(scope="module")
+def model(make_checkpoint):
+    return make_checkpoint("hierbert", scoring=False, **LEVERS)
+
+
+def test_the_default_model_groups_rewordings_and_not_documents_on_one_topic(default, tmp_path):
+    texts = [
+        "怎么退货",
+        "今天天气怎么样",
+        "怎麼退貨",
+        "如何退货",
+        FOOTBALL,
+        FOOTBALL_AGAIN,
+        BAKING,
+        FOOTBALL.replace("第十轮", "第九轮"),
+    ]
+    source = write_csv(tmp_path / "bank.csv", [("id", "question"), *enumerate(texts)])
+    zhsim.dedup(source, tmp_path / "out.xlsx", default)
+    table = pd.read_excel(tmp_path / "out.xlsx")
+    assert list(table) == ["id", "question", "cluster", "duplicate_of", "score"]
+    assert list(table["cluster"]) == [1, 2, 1, 1, 3, 4, 5, 3]
+    assert list(table["duplicate_of"].fillna("")) == ["", "", "怎么退货", "怎么退货", "", "", "", FOOTBALL]
+
+
+@pytest.mark.parametrize("with_reranker", [False, True])
+def test_each_member_matches_its_representative_by_the_score_shown(model, make_checkpoint, with_reranker):
+    reranker = make_checkpoint("eramm") if with_reranker else None
+    judge, texts = zhsim.load(reranker or model), [text for text, _ in random_pairs(300, longest=6)]
+    threshold = np.quantile(scores(judge(list(zip(texts[1:], texts[:-1], strict=True)))), 0.9)
+    members = zhsim.dedup(texts, None, model, reranker, threshold=threshold)
+    kept = {member.cluster: text for text, member in zip(texts, members, strict=True) if member.duplicate_of is None}
+    copies = [(text, member) for text, member in zip(texts, members, strict=True) if member.duplicate_of]
+    assert len(kept) == len(members) - len(copies) == len({member.cluster for member in members})
+    assert len(copies) > 50 and all(m.duplicate_of == kept[m.cluster] and m.score >= threshold for _, m in copies)
+    expected = scores(judge([(text, member.duplicate_of) for text, member in copies]))
+    assert [member.score for _, member in copies] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_chain_of_near_matches_does_not_join_its_ends(default):
+    sentences = [f"{part}。" for part in (FOOTBALL + BAKING + FOOTBALL_AGAIN).replace("，", "。").split("。")[:-1]]
+    chain = ["".join(sentences[start : start + 12]) for start in range(len(sentences) - 12)]
+    threshold = min(scores(default(chain[1:], chain[:-1]))) - 0.01
+    assert default(chain[0], chain[-1])["score"] < threshold
+    members = zhsim.dedup(chain, None, default, threshold=threshold)
+    assert members[0].cluster != members[-1].cluster
+    assert len({member.cluster for member in members}) < len(chain) / 2
+
+
+def test_a_large_group_is_found_whole_and_exact_copies_are_read_once(model):
+    pipe, stem = zhsim.load(model, cache_bytes=0), "".join(HAN[:25])
+    texts = [stem + ending for ending in HAN[:60]] + [f" {stem}{HAN[0]}"] * 5000
+    threshold = min(scores(pipe([(a, b) for a in texts[:60] for b in texts[:60]]))) - 1e-4
+    batches = record_backbone_batches(pipe.model)
+    assert {member.cluster for member in zhsim.dedup(texts, None, pipe, threshold=threshold)} == {1}
+    assert sum(map(len, batches)) == 60
+
+
+def test_against_another_file_only_its_texts_count(model, tmp_path):
+    test, train = tmp_path / "test.txt", tmp_path / "train.txt"
+    test.write_text("运费是多少\n怎麼退貨\n运费是多少\n", encoding="utf-8")
+    train.write_text("你好\n怎么退货\n", encoding="gb18030")
+    flags = ["--against", train, "--model", model, "--threshold", 0.999]
+    lines = list(map(json.loads, zhsim_command("dedup", test, *flags).stdout.splitlines()))
+    assert [(line["cluster"], line["duplicate_of"]) for line in lines] == [(1, None), (2, "怎么退货"), (1, None)]
+    assert (
+        "is the input"
+        in zhsim_command(
+            "dedup",
+            test,
+            *flags[2:],
+            "--against",
+            write_csv(tmp_path / "a.csv", [["好"]]),
+            "--output",
+            tmp_path / "a.csv",
+        ).stderr
+    )
+
+
+def test_an_faq_gives_true_pairs_and_its_dev_questions_are_unseen(model):
+    answer_of = dict(FAQ_ROWS[1:])
+    train, dev = zhsim.faq_pairs([dict(zip(FAQ_ROWS[0], row, strict=True)) for row in FAQ_ROWS[1:]], model)
+    for row in [*train, *dev]:
+        assert row["label"] == (answer_of[row["text"]] == answer_of[row["text_pair"]])
+    assert set(dev["label"]) == {0, 1} and 0.3 < np.mean(train["label"]) < 0.7
+    assert not set(dev["text"]) & {*train["text"], *train["text_pair"]}
+
+
+def test_train_takes_an_faq(model, make_checkpoint, tmp_path):
+    faq = write_csv(tmp_path / "faq.csv", FAQ_ROWS, "gb18030")
+    command = [
+        "train",
+        make_checkpoint("eramm", scoring=False),
+        "--train",
+        faq,
+        "--epochs",
+        1,
+        "--miner",
+        model,
+        "--output",
+    ]
+    assert "pass --faq" in zhsim_command(*command, tmp_path / "a").stderr
+    assert zhsim_command(*command, tmp_path / "a", "--faq").exit_code == 0
+    assert "faq.csv paired by answer" in (tmp_path / "a" / "README.md").read_text("utf-8")
+    write_csv(faq, [*FAQ_ROWS, ("发票怎么开", "")])
+    assert "row 15: the answer is missing" in zhsim_command(*command, tmp_path / "b", "--faq").stderr
+
+
+def test_mined_negatives_are_near_and_never_linked_to_their_text(model, make_checkpoint, tmp_path):
+    pairs = [(a, b) for a, b, label in learnable_pairs(80) if label]
+    pairs += [(pairs[0][1], pairs[0][0] + "。")]
+    bank, pipe = [text for pair in pairs for text in pair], zhsim.load(model)
+    mined = [(row["text"], row["text_pair"]) for row in zhsim.mine_negatives(pairs, bank, pipe) if not row["label"]]
+    assert len(mined) > 30 and max(Counter(mined).values()) == 1
+    assert not set(mined) & {*pairs, (pairs[0][0], pairs[-1][1]), *zip(bank, bank, strict=True)}
+    at_random = [(text, random.Random(text).choice(bank)) for text, _ in mined]
+    assert np.median(scores(pipe(mined))) > np.median(scores(pipe(at_random)))
+    figures = zhsim.train(
+        make_checkpoint("eramm", scoring=False), pairs, tmp_path, negatives=bank, miner=pipe, epochs=1
+    )
+    assert "auc" in figures
