@@ -1,16 +1,19 @@
-"""Times a command. Scripts that use this do not import zhsim: a child's peak memory starts from its parent's."""
+"""Times a command."""
 
-import os
 import subprocess
 import sys
-import time
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+_MEASURE = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=sys.stderr).pid, 0)
+print(f"{time.perf_counter() - began:.1f} | {usage.ru_maxrss / 1024:,.0f}")
+sys.exit(status > 0)
+"""
 
 
 def time_zhsim(*arguments: object) -> str:
     """Table cells: the seconds that it took, and its peak memory in MB."""
-    began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "zhsim", *map(str, arguments)], stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit("zhsim failed.")
-    return f"{time.perf_counter() - began:.0f} | {usage.ru_maxrss / 1024:,.0f}"
+    command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "zhsim", *map(str, arguments)]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()

@@ -1,6 +1,8 @@
-"""Times `zhsim.train` and the stock Trainer in turn, on the same 3-layer ERAMM and the same LCQMC pairs.
+"""Times `zhsim.train` and the stock Trainer in turn, on 3 layers.
 
-python benchmarks/training_speed.py DATA [--pairs 640] [--rounds 3]
+python benchmarks/training_speed.py DATA [lcqmc] [bq]
+
+lcqmc: the same ERAMM and pairs under each. bq: ERAMM against a cross-encoder, each given about the same time.
 """
 
 import argparse
@@ -12,54 +14,104 @@ from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
-from datasets import Dataset
-from transformers import AutoModel, AutoTokenizer, Trainer, TrainingArguments
+import numpy as np
+import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
+from transformers import AutoModel, AutoTokenizer
 
+import cross_encoders
 import zhsim
+from data import bq, lcqmc
+from timing import spread
+from zhsim.pipelines.threshold import most_accurate_threshold
+
+LAYERS, ROUNDS, PAIRS = 3, 3, 480
+SECONDS, TRIAL_PAIRS, DEV_PAIRS = 75, 480, 3000
 
 
-def stock(start: Path, train: Dataset, dev: Dataset, output: str, **arguments: object) -> None:
-    model, tokenizer = AutoModel.from_pretrained(start), AutoTokenizer.from_pretrained(start)
-    rows = train.map(lambda batch: tokenizer(batch["text"], batch["text_pair"]), batched=True)
-    settings = TrainingArguments(output, num_train_epochs=1, **arguments)
-    Trainer(model, settings, train_dataset=rows, processing_class=tokenizer).train()
+def seconds(run) -> float:
+    with redirect_stdout(sys.stderr):
+        began = time.perf_counter()
+        run()
+        return time.perf_counter() - began
 
 
-def ours(start: Path, train: Dataset, dev: Dataset, output: str, **arguments: object) -> None:
-    zhsim.train(start, train, output, dev=dev, epochs=1, **arguments)
+def same_model(data: Path, scratch: Path) -> None:
+    """Loading, tokenizing, and zhsim's calibration and saving, all count."""
+    train, dev = lcqmc(data, "train").sample(PAIRS), lcqmc(data, "dev").sample(20)
+    start = zhsim.from_backbone("eramm", scratch / "start", layers=LAYERS)
+
+    def stock(**arguments: object) -> None:
+        cross_encoders.train(AutoModel.from_pretrained(start), AutoTokenizer.from_pretrained(start), train, **arguments)
+
+    def ours(**arguments: object) -> None:
+        zhsim.train(start, train.rows, tempfile.mkdtemp(dir=scratch), dev=dev.rows, epochs=1, **arguments)
+
+    runs = {
+        "Stock Trainer, defaults": stock,
+        "Stock Trainer, batches of 32 by length, bf16": partial(stock, **cross_encoders.TUNED),
+        "zhsim train": ours,
+    }
+    rates = np.array([[PAIRS / seconds(run) for run in runs.values()] for _ in range(ROUNDS)]).T.tolist()
+    print("| Run | Pairs/s | Ratio |")
+    for name, values in zip(runs, rates, strict=True):
+        print(
+            f"| {name} | {spread(values)} | {statistics.median(values) / statistics.median(rates[0]):.2f} |", flush=True
+        )
 
 
-RUNS = {
-    "Stock Trainer, defaults": stock,
-    "Stock Trainer, batches of 32, bf16": partial(stock, per_device_train_batch_size=32, bf16=True, use_cpu=True),
-    "zhsim train, fp32": partial(ours, bf16=False),
-    "zhsim train, defaults": ours,
-}
+def equal_time(data: Path, scratch: Path) -> None:
+    """A short trial gives each run's pace, and so its count of pairs. Start-up and scoring are left out."""
+    train, dev = bq(data, "train"), bq(data, "dev").sample(DEV_PAIRS)
+
+    def peer(pairs: int, **arguments: object):
+        model, tokenizer = cross_encoders.untrained(LAYERS)
+        model.get_input_embeddings().requires_grad_(not arguments)
+        cross_encoders.train(model, tokenizer, train.sample(pairs), **arguments)
+
+        @torch.no_grad()
+        def score(batch: list) -> list[float]:
+            with torch.autocast("cpu", torch.bfloat16):
+                logits = model.eval()(**tokenizer(batch, padding=True, return_tensors="pt")).logits
+            return logits.float().softmax(-1)[:, 1].tolist()
+
+        return lambda: [value for start in range(0, DEV_PAIRS, 16) for value in score(dev.pairs[start : start + 16])]
+
+    def ours(pairs: int):
+        output = tempfile.mkdtemp(dir=scratch)
+        zhsim.train("eramm", train.rows, output, dev=dev.rows[:20], layers=LAYERS, max_steps=pairs // 32)
+        return lambda: [result["score"] for result in zhsim.load(output)(dev.pairs)]
+
+    runs = {
+        "Cross-encoder, stock Trainer's defaults": peer,
+        "Cross-encoder, batches of 32 by length, bf16": partial(peer, **cross_encoders.TUNED),
+        "zhsim train": ours,
+    }
+    print("| Run | Seconds | Pairs | Pairs/s | Dev accuracy at the best threshold |")
+    for name, run in runs.items():
+        trial, _ = stepping_seconds(partial(run, TRIAL_PAIRS))
+        pairs = round(SECONDS / trial * TRIAL_PAIRS / 32) * 32
+        spent, score = stepping_seconds(partial(run, pairs))
+        scores = np.array(score())
+        accuracy = np.mean((scores >= most_accurate_threshold(scores, dev.is_similar)) == dev.is_similar)
+        print(f"| {name} | {spent:.0f} | {pairs:,} | {pairs / spent:.0f} | {accuracy:.1%} |", flush=True)
 
 
-def main(data: Path, pairs: int, rounds: int) -> None:
-    train = zhsim.read_pairs(data / "lcqmc" / "train.tsv").shuffle(0).take(pairs)
-    dev = zhsim.read_pairs(data / "lcqmc" / "dev.tsv").take(20)
-    speeds: dict[str, list[float]] = {name: [] for name in RUNS}
-    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
-        start = zhsim.from_backbone("eramm", Path(scratch, "start"), layers=3)
-        for _ in range(rounds):
-            for name, run in RUNS.items():
-                with tempfile.TemporaryDirectory() as output:
-                    began = time.perf_counter()
-                    run(start, train, dev, output)
-                    speeds[name].append(pairs / (time.perf_counter() - began))
-    baseline = statistics.median(speeds["Stock Trainer, defaults"])
-    print("| Run | Pairs/s | Range | Ratio |")
-    for name, values in speeds.items():
-        median = statistics.median(values)
-        print(f"| {name} | {median:.1f} | {min(values):.1f} to {max(values):.1f} | {median / baseline:.2f} |")
+def stepping_seconds(run) -> tuple[float, object]:
+    """The time that a run spends in its steps, and its result."""
+    steps: list[float] = []
+    with redirect_stdout(sys.stderr), register_optimizer_step_post_hook(lambda *_: steps.append(time.perf_counter())):
+        result = run()
+    return (steps[-1] - steps[0]) * len(steps) / (len(steps) - 1), result
 
+
+SECTIONS = {"lcqmc": same_model, "bq": equal_time}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--pairs", type=int, default=640)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("sections", nargs="*", default=SECTIONS)
     args = parser.parse_args()
-    main(args.data, args.pairs, args.rounds)
+    for section in args.sections:
+        with tempfile.TemporaryDirectory() as folder:
+            SECTIONS[section](args.data, Path(folder))

@@ -125,6 +125,11 @@ class TextSimilarityPipeline(Pipeline):
         thresholds = [self.model.config.threshold_for(max(len(text.strip()) for text in pair)) for pair in input_]
         return {"is_equal": is_equal, "thresholds": thresholds, "texts": texts}
 
+    def forward(self, model_inputs: Any, **parameters: Any) -> Any:
+        # The base method would search every text for tensors to move.
+        with self.device_placement(), torch.no_grad():
+            return self._forward(model_inputs, **parameters)
+
     def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> Any:
         encoder, options = parameters["encoder"], parameters["options"]
         scores = torch.empty(0)

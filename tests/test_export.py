@@ -70,6 +70,19 @@ def test_the_commands_take_an_export(exported, tmp_path):
         assert "needs the checkpoint" in zhsim_command(*command, tmp_path / "new").stderr
 
 
+def test_an_index_takes_an_export_and_tells_it_from_its_source(exported, make_checkpoint, tmp_path):
+    source, folder, _ = exported
+    pipe = zhsim.load(folder)
+    role, models = (
+        ("model", [folder]) if pipe.model.reads_sentences else ("reranker", [make_checkpoint("hierbert"), folder])
+    )
+    zhsim.index([text for _, text in MANY], tmp_path, *models)
+    hits = zhsim.Index(tmp_path).search("怎么退货", threshold=0)
+    assert scores(hits) == pytest.approx(scores(pipe([("怎么退货", hit["text"]) for hit in hits])), abs=5e-3)
+    with pytest.raises(ValueError, match="another model"):
+        zhsim.Index(tmp_path, **{role: source})
+
+
 @pytest.mark.parametrize("exported", ["hierbert-int8"], indirect=True)
 def test_an_export_is_pushed_and_its_cards_snippet_runs(exported, tmp_path):
     snippet = ModelCard.load(exported[1] / "README.md").text.split("```")[1].removeprefix("python")

@@ -47,7 +47,9 @@ def test_search_gives_the_best_rows_with_the_pipelines_scores_and_their_columns(
         assert scores(hits) == pytest.approx(np.sort(expected)[:-4:-1], abs=1e-5)
         assert scores(hits) == pytest.approx([expected[hit["row"] - 1] for hit in hits], abs=1e-5)
     found = json.loads(zhsim_command("search", folder, "如何申請退貨", "--top-k", 1, "--json").stdout)
-    assert found == [{"row": 1, "text": "如何申请退货", "score": 1, "fields": {"编号": "000", "答案": "=答0"}}]
+    assert found == [
+        {"row": 1, "text": "如何申请退货", "score": 1, "relevance": 1, "fields": {"编号": "000", "答案": "=答0"}}
+    ]
     assert "1.0000 如何申请退货\n       编号: 000" in zhsim_command("search", folder, "如何申请退货").stdout
     assert zhsim_command("search", folder, "鱼", "--threshold", 1).stdout == "no match\n"
     assert "QUERY: the text is blank" in zhsim_command("search", folder, " ").stderr
@@ -60,9 +62,13 @@ def test_the_reranker_reads_only_the_query_and_its_threshold_decides(model, rera
     hits = index.search("怎么退货", len(BANK), threshold=0)
     assert [len(batch) for batch in batches] == [1]
     assert scores(hits) == pytest.approx(scores(judge([("怎么退货", hit["text"]) for hit in hits])), abs=1e-3)
-    assert scores(hits) == sorted(scores(hits), reverse=True)
-    index.matcher.reranker.model.config.set_threshold(hits[2]["score"])
-    assert index.search("怎么退货", len(BANK)) == hits[:3]
+    assert hits == sorted(hits, key=lambda hit: -hit["relevance"])
+    rewording = next(hit for hit in hits if hit["text"] == "如何申请退货")
+    cosine = index.matcher.embedder("怎么退货", "如何申请退货")["score"]
+    assert rewording["relevance"] == pytest.approx((rewording["score"] + cosine + 0.4) / 3, abs=1e-5)
+    third = sorted(scores(hits))[-3]
+    index.matcher.reranker.model.config.set_threshold(third)
+    assert index.search("怎么退货", len(BANK)) == [hit for hit in hits if hit["score"] >= third]
 
 
 @settings(max_examples=15)

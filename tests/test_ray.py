@@ -67,6 +67,7 @@ def test_index_and_dedup_encode_on_the_cluster(address, make_checkpoint, tmp_pat
         zhsim.index(texts, tmp_path / str(bool(ray)), *models, ray=ray).search("怎么退货", threshold=0)
         for ray in (None, address)
     )
-    assert there == [hit | {"score": pytest.approx(hit["score"], abs=1e-4)} for hit in here]
+    assert [hit["row"] for hit in there] == [hit["row"] for hit in here]
+    assert scores(there) == pytest.approx(scores(here), abs=1e-4)
     here, there = (zhsim.dedup(texts[:99], None, models[0], threshold=0.9, ray=ray) for ray in (None, address))
     assert [member[:2] for member in there] == [member[:2] for member in here]

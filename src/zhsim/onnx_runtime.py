@@ -1,7 +1,9 @@
 """Runs an export. The model keeps its class, with ONNX Runtime in the place of its backbone and its head."""
 
+import math
 import os
 import shutil
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,14 @@ from transformers import AutoModel
 
 from .configuration.staged_save import save_staged
 from .convert.onnx_graphs import ENCODER_FILE, HEAD_FILE
+from .modeling.batching import length_mask
 
 EXPORT_FORMAT = 1
 WEIGHTS_FILE = "pooling.safetensors"
 
 _IN_GRAPHS = ("backbone.", "head.", "document_encoder.")
 _SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # seven times, in onnxruntime 1.32 on x86
+_FEW_TOKENS = 96
 _TOKENS_AT_ONCE = 512  # so that a layer's activations stay in the processor's cache
 
 
@@ -44,14 +48,14 @@ class Graph(nn.Module):
         self._names = [graph_input.name for graph_input in self._session.get_inputs()]
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
-        rows = max(1, _TOKENS_AT_ONCE // inputs[0].shape[1])
-        return torch.cat(
-            [self._run(part) for part in zip(*(x.tensor_split(-(-len(x) // rows)) for x in inputs), strict=True)]
-        )
+        parts = min(math.ceil(inputs[0].shape[:2].numel() / _TOKENS_AT_ONCE), len(inputs[0]))
+        if parts == 1:
+            return self._run(inputs)
+        return torch.cat(list(map(self._run, zip(*(tensor.tensor_split(parts) for tensor in inputs), strict=True))))
 
     def _run(self, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
-        arrays = {name: tensor.detach().numpy() for name, tensor in zip(self._names, inputs, strict=True)}
-        return torch.from_numpy(self._session.run(None, arrays)[0])
+        arrays = ((tensor.float() if tensor.is_floating_point() else tensor).detach().numpy() for tensor in inputs)
+        return torch.from_numpy(self._session.run(None, dict(zip(self._names, arrays, strict=True)))[0])
 
 
 class Encoder(Graph):
@@ -62,15 +66,25 @@ class Encoder(Graph):
         self.skips_padding = is_int8
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor]:  # type: ignore[override]
-        if not self.skips_padding:
+        # A few short texts cost one pass over the weights, padded or not.
+        if not self.skips_padding or (input_ids.numel() <= _FEW_TOKENS and self._is_padding_exact):
             return (super().forward(input_ids, attention_mask),)
-        # Padding moves a sum's last digit, and each layer's rounding to int8 would magnify that.
+        return (self._run_each_length(input_ids, attention_mask),)
+
+    def _run_each_length(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         lengths, counts = (part.tolist() for part in attention_mask.sum(1).unique_consecutive(return_counts=True))
         parts = []
         for length, ids, mask in zip(lengths, input_ids.split(counts), attention_mask.split(counts), strict=True):
             states = super().forward(ids[:, :length], mask[:, :length])
             parts.append(nn.functional.pad(states, (0, 0, 0, input_ids.shape[1] - length)))
-        return (torch.cat(parts),)
+        return torch.cat(parts)
+
+    @cached_property
+    def _is_padding_exact(self) -> bool:
+        """On some processors padding moves a sum's last digit, which each layer's rounding to int8 would magnify."""
+        mask = length_mask([27, 18, 11, 7], torch.device("cpu"))
+        inputs = torch.arange(5, 5 + mask.numel()).view(mask.shape), mask.long()
+        return torch.equal(super().forward(*inputs)[mask], self._run_each_length(*inputs)[mask])
 
 
 def load_export(folder: Path, config: Any) -> Any:

@@ -12,13 +12,13 @@ from .storage import Part
 CANDIDATES = 20
 
 _PAIRS_AT_ONCE = 2048
-_COSINE_OF_EQUAL_TEXTS = 0.9  # or more, whatever their white space
 
 
 class Hit(TypedDict):
     row: int  # from 1, in the order in which rows were added
     text: str
-    score: float
+    score: float  # the reranker's, or else the model's
+    relevance: float  # what the rows are sorted by
     fields: dict[str, Any]  # the row's other columns
 
 
@@ -72,19 +72,32 @@ def _nearest(parts: list[Part], encoded: Encoded, count: int, exact: bool) -> li
 
 def _best(matcher: Matcher, query: str, found: list[_Candidate], top_k: int, threshold: float | None) -> list[Hit]:
     normalize, config = matcher.judge.tokenizer.normalize, matcher.judge.model.config
-    query = normalize(query).strip()
+    query = comparable(normalize(query))
+    matches = []
     for one in found:
-        if one.cosine > _COSINE_OF_EQUAL_TEXTS and comparable(normalize(one.shard.text(one.position))) == comparable(
-            query
-        ):
-            one.score = 1.0
-    hits: list[Hit] = []
-    for one in sorted(found, key=lambda one: (-one.score, one.shard.numbers[one.position])):
-        text = one.shard.text(one.position)
-        least = config.threshold_for(max(len(query), len(normalize(text).strip()))) if threshold is None else threshold
-        if one.score >= least:
-            row, fields = int(one.shard.numbers[one.position]), one.shard.fields(one.position)
-            hits.append({"row": row, "text": text, "score": one.score, "fields": fields})
-        if len(hits) == top_k:
-            break
-    return hits
+        text = comparable(normalize(one.shard.text(one.position)))
+        if text == query:
+            one.score = relevance = 1.0
+        elif matcher.reranker is None:
+            relevance = one.score
+        else:
+            # The reranker gives every rewording about the same probability, so alone it cannot put the closest first.
+            relevance = (one.score + one.cosine + _shared_characters(query, text)) / 3
+        if one.score >= (config.threshold_for(max(len(query), len(text))) if threshold is None else threshold):
+            matches.append((relevance, int(one.shard.numbers[one.position]), one))
+    return [
+        Hit(
+            row=row,
+            text=one.shard.text(one.position),
+            score=one.score,
+            relevance=relevance,
+            fields=one.shard.fields(one.position),
+        )
+        for relevance, row, one in sorted(matches, key=lambda match: (-match[0], match[1]))[:top_k]
+    ]
+
+
+def _shared_characters(first: str, second: str) -> float:
+    """Dice's coefficient."""
+    own, other = set(first), set(second)
+    return 2 * len(own & other) / (len(own) + len(other))

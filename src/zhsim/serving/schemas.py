@@ -49,6 +49,7 @@ class SearchHit(BaseModel):
     row: int
     text: str
     score: float
+    relevance: float
     fields: dict[str, Any]
 
 
