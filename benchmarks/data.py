@@ -48,6 +48,10 @@ def bq(data: Path, split: str) -> LabelledPairs:
     return _read(data / "bq" / ("test.csv" if split == "test" else f"{split}.tsv"))
 
 
+def stsb(data: Path, split: str) -> LabelledPairs:
+    return _read(data / "stsb" / f"{split}.tsv")
+
+
 def fudan(data: Path, split: str) -> LabelledPairs:
     texts = {document["id"]: document["text"] for document in fudan_documents(data, split)}
     ids = _read(data / "fudan" / f"pairs_{split}.tsv")

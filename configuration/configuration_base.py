@@ -37,6 +37,7 @@ class SimilarityConfig(PreTrainedConfig):
 
     sub_configs: ClassVar[dict[str, Any]] = {"text_config": AutoConfig}
     model_class_name: ClassVar[str]
+    title: ClassVar[str]
     auto_model_classes: ClassVar[tuple[str, ...]] = ("AutoModel",)
 
     text_config: Any = None

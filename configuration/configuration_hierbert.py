@@ -58,6 +58,7 @@ class HierBertConfig(SimilarityConfig):
 
     model_type = "hierbert"
     model_class_name: ClassVar[str] = "HierBertForLongTextSimilarity"
+    title: ClassVar[str] = "HierBert"
     keys_to_ignore_at_inference: ClassVar[list[str]] = ["embeddings", "pair_embeddings"]
 
     sentence_pooling: list[str] = field(default_factory=lambda: ["mean"])

@@ -3,9 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..modeling.modeling_abcnn import AbcnnForSequencePairClassification
+from ..modeling.modeling_bimpm import BimpmForSequencePairClassification
+from ..modeling.modeling_cross_encoder import CrossEncoderForSequencePairClassification
 from ..modeling.modeling_eramm import ErammForSequencePairClassification
+from ..modeling.modeling_esim import EsimForSequencePairClassification
 from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
+from ..modeling.modeling_siamese_lstm import SiameseLstmForSequencePairClassification
 
+CHINESE_BERT = "google-bert/bert-base-chinese"
 PAPER_BACKBONE = "hfl/chinese-bert-wwm"
 
 
@@ -25,13 +31,24 @@ class Architecture:
     presets: dict[str | None, Recipe]
 
 
+def _on_either_bert(model_class: Any, **settings: Any) -> Architecture:
+    recipes = {None: Recipe(CHINESE_BERT, **settings), "paper": Recipe(PAPER_BACKBONE, **settings)}
+    return Architecture(model_class, recipes)
+
+
 _ERAMM_TOKENIZER = {"max_tokens": 8192}
+# The second paper's sentence encoder is HierBert with no document layers. It is "raw" until it is trained.
+_SENTENCE_BERT = _on_either_bert(
+    HierBertForLongTextSimilarity,
+    config={"document_layers": 0, "use_document_encoder": False},
+    tokenizer={"unsplit_characters": 510},
+)
 
 ARCHITECTURES = {
     "eramm": Architecture(
         ErammForSequencePairClassification,
         {
-            None: Recipe("google-bert/bert-base-chinese", tokenizer=_ERAMM_TOKENIZER),
+            None: Recipe(CHINESE_BERT, tokenizer=_ERAMM_TOKENIZER),
             "paper": Recipe(PAPER_BACKBONE, {"share_gate": False, "scale_attention": False}, _ERAMM_TOKENIZER),
         },
     ),
@@ -58,6 +75,13 @@ ARCHITECTURES = {
             ),
         },
     ),
+    "esim": _on_either_bert(EsimForSequencePairClassification),
+    "bimpm": _on_either_bert(BimpmForSequencePairClassification),
+    "abcnn": _on_either_bert(AbcnnForSequencePairClassification),
+    "siamese-lstm": _on_either_bert(SiameseLstmForSequencePairClassification),
+    "cross-encoder": _on_either_bert(CrossEncoderForSequencePairClassification),
+    "raw-bert": _SENTENCE_BERT,
+    "siamese-bert": _SENTENCE_BERT,
 }
 
 

@@ -27,7 +27,7 @@ def read_config(name: str, **hub_arguments: Any) -> Any:
     return AutoConfig.from_pretrained(name, trust_remote_code=False, **hub_arguments)
 
 
-def load_backbone(name: str, layers: int | None) -> tuple[Any, Any]:
+def load_backbone(name: str, layers: int | None, auto_class: Any = AutoModel) -> tuple[Any, Any]:
     """The encoder of a Hub repository or a folder, in fp32 and cut to its first `layers` layers, and its tokenizer."""
     config = read_config(name)
     if isinstance(config, SimilarityConfig):
@@ -39,7 +39,7 @@ def load_backbone(name: str, layers: int | None) -> tuple[Any, Any]:
             raise ValueError(f"layers must be from 1 to {config.num_hidden_layers} for {name}, not {layers}.")
         keep_first_layers(config, layers)
     with _without_load_report():
-        encoder, report = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
+        encoder, report = auto_class.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise ValueError(f"{name} lacks {len(missing)} of its encoder's weights, such as {missing[0]}.")
     if hasattr(encoder, "pooler"):

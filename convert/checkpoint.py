@@ -10,6 +10,7 @@ import torch
 
 from ..configuration.staged_save import new_folder
 from ..model_cards import hub_name, write_card
+from ..modeling.modeling_baseline import Baseline
 from .architectures import find_recipe
 from .backbone import add_embeddings, load_backbone, longest_segment
 from .common_direction import fill_common_direction
@@ -34,7 +35,7 @@ def from_backbone(
     """Write a new checkpoint on a pretrained encoder, and return its folder.
 
     Args:
-        architecture: "eramm" or "hierbert".
+        architecture: "eramm", "hierbert", or a baseline such as "esim".
         output: A folder that is new or empty.
         backbone: A Hub repository or a folder. A sentence-transformers model keeps its pooling in HierBert.
         layers: Keep only the backbone's first layers.
@@ -99,6 +100,8 @@ def build(
         encoder, source_tokenizer = load_backbone(name, layers)
         pooling, pooler_weights = read_sentence_modules(name) if model_class.reads_sentences else ({}, {})
         settings = pooling | recipe.config | settings
+        if issubclass(model_class, Baseline):  # they read no windows
+            tokenizer_settings["max_tokens"] = longest_segment(encoder) // model_class.texts_in_a_window - 2
         tokenizer = convert_tokenizer(
             source_tokenizer,
             by_sentence=model_class.reads_sentences,
@@ -108,7 +111,7 @@ def build(
         torch.default_generator.manual_seed(seed)
         add_embeddings(encoder, len(source_tokenizer), len(tokenizer))
         model = model_class(model_class.config_class(text_config=encoder.config, **settings))
-    model.backbone = encoder
+    model.start_from(encoder)
     if pooler_weights:
         model.sentence_pooler.load_state_dict(pooler_weights)
     if hasattr(model, "terms"):

@@ -27,7 +27,7 @@ def write_card(
     folder: Path, config: Any, tokenizer: Any, base_model: str | None, training: dict[str, Any] | None = None
 ) -> None:
     """Write a new card. `base_model` is a Hub repository, or None. `training` has the facts of a `zhsim train` run."""
-    _save(_new_card(config, base_model, training, tokenizer.long_text), folder)
+    _save(_new_card(config, base_model, training, tokenizer), folder)
 
 
 def record_results(
@@ -75,7 +75,7 @@ def hub_name(model: str | os.PathLike) -> str | None:
 
 
 def _new_card(
-    config: Any, base_model: str | None, training: dict[str, Any] | None = None, long_text: str = "all"
+    config: Any, base_model: str | None, training: dict[str, Any] | None = None, tokenizer: Any = None
 ) -> ModelCard:
     data = ModelCardData(
         language="zh",
@@ -89,7 +89,8 @@ def _new_card(
         config=config,
         base_model=base_model,
         training=training,
-        long_text=long_text,
+        long_text=tokenizer.long_text if tokenizer else "all",
+        limit=tokenizer and tokenizer.limit(tokenizer.long_text == "all"),
         local_model=_LOCAL_MODEL,
     )
     return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{text}\n")

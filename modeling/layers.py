@@ -24,6 +24,11 @@ def cross_attend(states: torch.Tensor, other: torch.Tensor, other_mask: torch.Te
     return attend(states[:, None], other[:, None], other[:, None], other_mask, scale=scale)[:, 0]
 
 
+def compare_states(h: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
+    """`[h; other; h - other; h * other]`."""
+    return torch.cat([h, other, h - other, h * other], -1)
+
+
 class BiLstm(nn.LSTM):
     """One bidirectional layer over the real tokens alone: its backward direction does not start in the padding."""
 
@@ -62,6 +67,14 @@ def max_pool(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     return states.masked_fill(~mask[..., None], -torch.inf).amax(1)
 
 
+def mean_and_max(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    return torch.cat([mean_pool(states, mask), max_pool(states, mask)], -1)
+
+
+def last_states(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    return states[torch.arange(len(states)), mask.sum(1) - 1]
+
+
 def _position_weighted_pool(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     weights = mask.cumsum(1) * mask
     return sum_pool(states * (weights / weights.sum(1, keepdim=True))[..., None], mask)
@@ -74,5 +87,5 @@ POOLINGS: dict[str, Callable[[torch.Tensor, torch.Tensor], torch.Tensor]] = {
     "mean": mean_pool,
     "mean_sqrt_len_tokens": lambda states, mask: sum_pool(states, mask) / mask.sum(1, keepdim=True).sqrt(),
     "weightedmean": _position_weighted_pool,
-    "lasttoken": lambda states, mask: states[torch.arange(len(states)), mask.sum(1) - 1],
+    "lasttoken": last_states,
 }

@@ -40,11 +40,19 @@ class SimilarityModel(PreTrainedModel):
 
     def __init__(self, config: SimilarityConfig) -> None:
         super().__init__(config)
-        self.backbone = AutoModel.from_config(config.text_config)
-        if hasattr(self.backbone, "pooler"):
-            self.backbone.pooler = None  # unused weights break distributed training
+        self.backbone = self._new_backbone()
         self._tokenizer_files: dict[str, bytes] = {}
         self._loaded_vocab_size = config.text_config.vocab_size
+
+    def _new_backbone(self) -> Any:
+        backbone = AutoModel.from_config(self.config.text_config)
+        if hasattr(backbone, "pooler"):
+            backbone.pooler = None  # unused weights break distributed training
+        return backbone
+
+    def start_from(self, encoder: PreTrainedModel) -> None:
+        """Take a pretrained encoder's weights."""
+        self.backbone = encoder
 
     def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None) -> list[torch.Tensor]:
         """The encoding of each text. It does not depend on the other texts, so it can be stored and reused."""
@@ -58,6 +66,9 @@ class SimilarityModel(PreTrainedModel):
 
     def check_can_score(self) -> None:
         """Raise if the model's scores would mean nothing."""
+
+    def check_has_states(self, purpose: str) -> None:
+        """Raise if an encoding is not what a backbone made of a text, which `purpose` needs."""
 
     def _read_segments(
         self,

@@ -209,14 +209,16 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
             return True  # without the seconds that a whole book takes
         return len(self._encode([normalized.strip()])[0]) > self.max_tokens
 
+    def limit(self, reads_all: bool) -> str:
+        """The longest text that is read, in words."""
+        return f"{self.max_tokens:,} tokens" if self.max_tokens and reads_all else f"{self.max_characters:,} characters"
+
     def _over_limit(self, reads_all: bool) -> str:
-        if self.max_tokens is None or not reads_all:
-            limit, alternative = f"{self.max_characters:,} characters", "Compare it in parts"
-        else:
-            limit, alternative = f"{self.max_tokens:,} tokens", "Use a HierBert model, which reads whole documents"
+        counts_tokens = self.max_tokens and reads_all
+        alternative = "Use a HierBert model, which reads whole documents" if counts_tokens else "Compare it in parts"
         return (
-            f"the text is over this model's limit of {limit}. {alternative}, or pass truncation=True in Python to read "
-            "only its beginning."
+            f"the text is over this model's limit of {self.limit(reads_all)}. {alternative}, or pass truncation=True "
+            "in Python to read only its beginning."
         )
 
     def _cut(self, segments: SegmentedText, max_length: int, add_special_tokens: bool) -> SegmentedText:

@@ -104,6 +104,7 @@ class TokenExplainer(Explainer):
 
 
 def make_explainer(encoder: CachedEncoder, texts: list[str]) -> Explainer:
+    encoder.model.check_has_states("Explaining")
     return (SentenceExplainer if encoder.model.reads_sentences else TokenExplainer)(encoder, texts)
 
 

@@ -95,7 +95,7 @@ class TextSimilarityPipeline(Pipeline):
     def embed(self, texts: str | Iterable[str], **options: Any) -> torch.Tensor:
         """HierBert's unit vectors, on the CPU: `[size]` for one text and `[texts, size]` for several."""
         if not self.model.reads_sentences:
-            raise ValueError("ERAMM reads two texts together and has no vector for one. Use a HierBert model.")
+            raise ValueError("This model reads two texts together and has no vector for one. Use a HierBert model.")
         if not is_column(texts):
             return self.embed([texts], **options)[0]  # type: ignore[list-item]
         encodings, parts = self.encode(texts, **options), [torch.empty(0, self.model.config.projection_dim)]

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .tables.reader import read_pairs as read_pairs
     from .tables.reader import read_texts as read_texts
     from .training.distillation import distill as distill
+    from .training.pretraining import pretrain as pretrain
     from .training.run import train as train
 
 # Names load on first use, and registration waits for transformers, so that `zhsim --help` does not import torch.
@@ -61,6 +62,7 @@ _MODULE_OF = {
     "index": "retrieval.indexing",
     "load": "loading",
     "mine_negatives": "retrieval.mining",
+    "pretrain": "training.pretraining",
     "push": "publishing",
     "read_document": "tables.documents",
     "read_pairs": "tables.reader",

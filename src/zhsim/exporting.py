@@ -50,6 +50,7 @@ def export(
     own = None if check is None else read_pairs(check, labelled=False, **reading).shuffle(0)[:_MOST_CHECKED]
     with new_folder(output) as folder:
         source = load_weights(model, "Exporting")
+        source.model.check_has_states("Exporting")
         # The last pair needs more than one window.
         pairs = [*SAMPLE_PAIRS, tuple("".join(side) * 2 for side in zip(*SAMPLE_PAIRS, strict=True))]
         if own is not None:

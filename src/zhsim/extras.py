@@ -6,6 +6,7 @@ _MODULES = {
     "index": ("usearch",),
     "lora": ("peft",),
     "onnx": ("onnxruntime", "onnxscript"),
+    "pretrain": ("jieba",),
     "ray": ("ray",),
     "serve": ("fastapi", "uvicorn", "gradio"),
 }

@@ -4,22 +4,15 @@ import transformers
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from .configuration.configuration_base import TASK, SimilarityConfig
-from .configuration.configuration_eramm import ErammConfig
-from .configuration.configuration_hierbert import HierBertConfig
-from .modeling.modeling_eramm import ErammForSequencePairClassification
-from .modeling.modeling_hierbert import HierBertForLongTextSimilarity
+from .configuration.configuration_base import TASK
+from .convert.architectures import ARCHITECTURES
 from .modeling.tokenization_zhsim import ZhsimTokenizer
 from .pipelines.text_similarity import TextSimilarityPipeline
 
-_MODELS: dict[type[SimilarityConfig], type] = {
-    ErammConfig: ErammForSequencePairClassification,
-    HierBertConfig: HierBertForLongTextSimilarity,
-}
-
 
 def register() -> None:
-    for config_class, model_class in _MODELS.items():
+    for model_class in dict.fromkeys(architecture.model_class for architecture in ARCHITECTURES.values()):
+        config_class = model_class.config_class
         AutoConfig.register(config_class.model_type, config_class)
         AutoTokenizer.register(config_class, ZhsimTokenizer)
         for auto_class in config_class.auto_model_classes:

@@ -13,6 +13,7 @@ from .evaluate import evaluate
 from .export import export
 from .index import index
 from .init import init
+from .pretrain import pretrain
 from .push import push
 from .score import score
 from .search import search
@@ -25,7 +26,22 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, score, index, search, dedup, serve, init, train, evaluate, calibrate, distill, export, push):
+for command in (
+    compare,
+    score,
+    index,
+    search,
+    dedup,
+    serve,
+    init,
+    train,
+    evaluate,
+    calibrate,
+    distill,
+    export,
+    pretrain,
+    push,
+):
     # The flags that these do not know are TrainingArguments.
-    passes_on = command in (train, distill)
+    passes_on = command in (train, distill, pretrain)
     app.command(context_settings={"allow_extra_args": passes_on, "ignore_unknown_options": passes_on})(command)

@@ -15,7 +15,7 @@ from .training_flags import BY_DATA, BatchSize, Dev, Epochs, Output, Resume, tra
 def train(
     context: typer.Context,
     model: Annotated[
-        str, typer.Argument(metavar="ARCH_OR_MODEL", help="eramm, hierbert, or a checkpoint to go on from.")
+        str, typer.Argument(metavar="ARCH_OR_MODEL", help="eramm, hierbert, a baseline, or a checkpoint to go on from.")
     ],
     pairs: Annotated[str, typer.Option("--train", metavar="PAIRS", help="Labelled pairs: a file or a Hub data set.")],
     output: Output,

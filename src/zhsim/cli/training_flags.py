@@ -14,7 +14,7 @@ Dev = Annotated[
     typer.Option(metavar="PAIRS", help="Pairs to choose and calibrate on.", show_default="held out of --train"),
 ]
 Epochs = Annotated[float | None, typer.Option(show_default=BY_DATA)]
-BatchSize = Annotated[int | None, typer.Option(help="Pairs at a time on each device.", show_default="32")]
+BatchSize = Annotated[int | None, typer.Option(help="Examples at a time on each device.", show_default="32")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run in the output folder.")]
 
 

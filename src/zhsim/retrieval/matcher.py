@@ -36,6 +36,7 @@ class Matcher:
         if self.reranker is not None:
             if self.reranker.model.reads_sentences:
                 raise ValueError("--reranker confirms the candidates, so it must be a trained ERAMM.")
+            self.reranker.model.check_has_states("Reranking")
             self.reranker.model.check_can_score()
             self.pipes.append(self.reranker)
 

@@ -56,6 +56,7 @@ def distill(
     has_dev_labels = "label" in tables[dev is not None].column_names
     pipe = load_weights(teacher, "Distilling")
     master, tokenizer = pipe.model, pipe.tokenizer
+    master.check_has_states("Distilling")
     master.check_can_score()
     if layers is None:
         layers = max(1, master.config.text_config.num_hidden_layers // _DEPTH_RATIO)

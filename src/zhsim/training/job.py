@@ -1,4 +1,4 @@
-"""The steps that training and distilling share, from the options to the saved checkpoint."""
+"""The steps that training, distilling and pretraining share, from the options to the saved checkpoint."""
 
 import logging
 import sys
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 
 class Job:
-    """Its methods are called in the order in which they stand."""
+    """A run in an output folder."""
 
     def __init__(self, output: Path, epochs: float | None, resume: bool, options: dict[str, Any]) -> None:
         self.reading, self.given = sort_options(options | ({} if epochs is None else {"num_train_epochs": epochs}))
@@ -48,16 +48,22 @@ class Job:
         self._facts = describe_run(data.name, data.pairs, recipe, self.arguments)
         set_seed(self.seed)
         choose_weights(model, recipe)
-        sizes = {"data": data.digest, "count of processes": self.arguments.world_size}
-        with self.arguments.main_process_first(local=self.arguments.save_on_each_node):
-            self._workspace.open(start | sizes | asdict(recipe) | bearing_on_weights(self._chosen))
+        self.open(start | asdict(recipe), data.digest)
         logger.info("\n".join(f"{name}: {value}" for name, value in self._facts.items()))
 
-    def optimize(self, objective: Objective, train: list[Example], dev: list[Example]) -> Judged:
+    def open(self, settings: dict[str, Any], data_digest: str) -> None:
+        sizes = {"data": data_digest, "count of processes": self.arguments.world_size}
+        with self.arguments.main_process_first(local=self.arguments.save_on_each_node):
+            self._workspace.open(settings | sizes | bearing_on_weights(self._chosen))
+
+    def last_checkpoint(self) -> str | None:
         if checkpoint := self._workspace.last_checkpoint():
             logger.info("Resuming from %s.", Path(checkpoint).name)
+        return checkpoint
+
+    def optimize(self, objective: Objective, train: list[Example], dev: list[Example]) -> Judged:
         with redirect_stdout(sys.stderr):  # where Trainer prints its log
-            return PairTrainer(objective, self.arguments, train, dev).train_and_judge(checkpoint)
+            return PairTrainer(objective, self.arguments, train, dev).train_and_judge(self.last_checkpoint())
 
     def finish(
         self,
@@ -73,11 +79,14 @@ class Job:
         model.save_pretrained(output)
         write_card(output, model.config, tokenizer, base_model, self._facts)
         record_results(output, model.config, dev_name, figures, was_fitted)
-        self._workspace.close()
-        logger.info("Saved the model in %s.", output)
+        self.close()
         if self.given.get("push_to_hub") and arguments.process_index == 0:
             repo = arguments.hub_model_id or output.resolve().name
             logger.info(push(output, repo, public=arguments.hub_private_repo is False, token=arguments.hub_token))
+
+    def close(self) -> None:
+        self._workspace.close()
+        logger.info("Saved the model in %s.", self._output)
 
 
 def calibrate_or_warn(config: Any, judged: Judged, precision: float | None) -> dict[str, Any]:

@@ -7,12 +7,12 @@ from typing import Any
 import torch
 
 from ..modeling.document_encoder import ResidualOutput
+from ..modeling.modeling_baseline import CharacterModel
 from .data import TrainingData
 from .examples import Example
 
-LOSSES = {"eramm": ("cross-entropy",), "hierbert": ("cosent", "contrastive", "in-batch")}
-# For the backbone, and for the layers after it.
-_LEARNING_RATES = {"eramm": (1e-4, 1e-3), "hierbert": (3e-5, 1e-4)}
+_COSINE_LOSSES = ("cosent", "contrastive", "in-batch")
+_CHARACTER_RATE = 2e-3
 _SHALLOW_LAYERS = 6
 _LORA_RATE = 5e-4
 _LEAST_PAIRS_SEEN = 10_000
@@ -42,14 +42,15 @@ def choose_recipe(
 ) -> Recipe:
     """Check what the user chose, and fill in the rest."""
     architecture, labels = model.config.model_type, {example.label for example in data.train}
+    losses = _COSINE_LOSSES if model.reads_sentences else ("cross-entropy",)
     if data.are_documents:
         if not model.reads_sentences or stage not in (None, "document") or loss == "in-batch":
             raise ValueError("Unlabelled documents train HierBert's document stage, by the cosent or contrastive loss.")
         stage, labels = "document", {0, 1}
     if loss is None:
-        loss = "in-batch" if model.reads_sentences and labels == {1} else LOSSES[architecture][0]
-    if loss not in LOSSES[architecture]:
-        raise ValueError(f"{architecture} has no loss {loss!r}. Choose from {', '.join(LOSSES[architecture])}.")
+        loss = "in-batch" if model.reads_sentences and labels == {1} else losses[0]
+    if loss not in losses:
+        raise ValueError(f"{architecture} has no loss {loss!r}. Choose from {', '.join(losses)}.")
     if max(labels) < 0.5 if loss == "in-batch" else len(labels) == 1:
         kind = "similar or has no label" if min(labels) >= 0.5 else "different"
         raise ValueError(
@@ -62,8 +63,10 @@ def choose_recipe(
         stage = _default_stage(model, data.train, lora)
     if lora is not None and (lora < 1 or stage == "document"):
         raise ValueError("LoRA needs a rank of at least 1, and a stage that trains the backbone: sentence or both.")
+    if lora is not None and isinstance(model, CharacterModel):
+        raise ValueError(f"{model.config.title} has no pretrained layers for LoRA to adapt.")
     if head_learning_rate is None:
-        head_learning_rate = _LEARNING_RATES[architecture][1]
+        head_learning_rate = _learning_rates(model)[1]
     if r_drop < 0 or head_learning_rate < 0:
         raise ValueError("R-Drop's weight and the head's learning rate cannot be negative.")
     return Recipe(loss, stage, head_learning_rate, lora, r_drop)
@@ -71,28 +74,41 @@ def choose_recipe(
 
 def default_arguments(model: Any, recipe: Recipe, pairs: int, given: dict[str, Any]) -> dict[str, Any]:
     """The TrainingArguments that differ from the stock ones, unless they are `given`."""
-    backbone = model.config.text_config
-    rate = _LEARNING_RATES[model.config.model_type][0]
-    if backbone.num_hidden_layers > _SHALLOW_LAYERS:
-        rate = min(rate, 3e-5)  # a deep backbone can diverge at a rate that suits a shallow one
+    width = 0 if isinstance(model, CharacterModel) else model.config.text_config.hidden_size
     # Longer training on documents gains little, and costs the subjects that it has not seen.
     least_epochs = 1 if recipe.stage == "document" else 3
-    use_cpu = given.get("use_cpu", not torch.accelerator.is_available())
     defaults = {
         "per_device_train_batch_size": 32,
         "num_train_epochs": min(max(least_epochs, round(_LEAST_PAIRS_SEEN / pairs)), 10),
-        "learning_rate": _LORA_RATE if recipe.lora else rate,
-        "warmup_steps": 0.1,
+        "learning_rate": _LORA_RATE if recipe.lora else _learning_rates(model)[0],
         "train_sampling_strategy": "group_by_length",
-        "use_cpu": use_cpu,
-        "bf16": not given.get("fp16") and backbone.hidden_size >= _LEAST_BF16_WIDTH and _has_fast_bf16(use_cpu),
         "eval_strategy": "steps" if given.get("eval_steps") else "epoch",
+    }
+    return common_arguments(width, given) | defaults | given
+
+
+def common_arguments(width: int, given: dict[str, Any]) -> dict[str, Any]:
+    """Those that pretraining has too. `width` is that of the layers which would run in bf16."""
+    use_cpu = given.get("use_cpu", not torch.accelerator.is_available())
+    return {
+        "warmup_steps": 0.1,
+        "use_cpu": use_cpu,
+        "bf16": not given.get("fp16") and width >= _LEAST_BF16_WIDTH and _has_fast_bf16(use_cpu),
         "save_steps": 10**9,  # saves follow the clock and the evaluations
         "save_total_limit": 2,
         "logging_steps": 0.1,
-        "dataloader_pin_memory": False,  # a batch has no tensors until the model makes them
+        "dataloader_pin_memory": False,  # a batch of pairs has no tensors until the model makes them
     }
-    return defaults | given
+
+
+def _learning_rates(model: Any) -> tuple[float, float]:
+    """For the backbone, and for the layers after it."""
+    if isinstance(model, CharacterModel):
+        return _CHARACTER_RATE, _CHARACTER_RATE
+    if model.reads_sentences:
+        return 3e-5, 1e-4
+    # A deep backbone can diverge at a rate that suits a shallow one.
+    return 1e-4 if model.config.text_config.num_hidden_layers <= _SHALLOW_LAYERS else 3e-5, 1e-3
 
 
 def _default_stage(model: Any, examples: list[Example], lora: int | None) -> str:

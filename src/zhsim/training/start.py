@@ -8,6 +8,7 @@ from ..convert.checkpoint import build
 from ..extras import require_extra
 from ..loading import load_weights
 from ..model_cards import hub_name
+from ..modeling.modeling_baseline import CharacterModel
 from ..quality.fitting import Calibration
 from .recipe import Recipe
 
@@ -25,7 +26,7 @@ def open_model(
         model, tokenizer, source = build(str(name), backbone, layers, preset, seed, {})
     elif (backbone, layers, preset) != (None, None, None):
         raise ValueError(
-            f"--backbone, --layers and --preset make a new {' or '.join(ARCHITECTURES)}, and {name} is neither."
+            f"--backbone, --layers and --preset make a new eramm or hierbert, and {name} is no architecture."
         )
     else:
         pipe, source = load_weights(name, "Training"), os.fspath(name)
@@ -42,7 +43,8 @@ def open_model(
 def choose_weights(model: Any, recipe: Recipe) -> None:
     if recipe.stage is not None:
         model.set_training_stage(recipe.stage)
-    model.get_input_embeddings().requires_grad_(False)  # most of the optimizer's time, for little gain
+    # A BERT's take most of the optimizer's time, for little gain.
+    model.get_input_embeddings().requires_grad_(isinstance(model, CharacterModel))
     if recipe.lora:
         require_extra("lora", "LoRA")
         from peft import LoraConfig, get_peft_model

@@ -29,18 +29,13 @@ class PairTrainer(Trainer):
 
     def __init__(self, objective: Objective, arguments: TrainingArguments, train: list[Example], dev: list[Example]):
         slots: Any = Slots(train)
-        super().__init__(objective, arguments, collate, slots, eval_dataset=Slots(dev), callbacks=[_Schedule()])
+        super().__init__(objective, arguments, collate, slots, eval_dataset=Slots(dev), callbacks=[Schedule()])
         self._train, self._dev = train, dev
         self._judged: dict[int, Judged] = {}
 
     def train_and_judge(self, checkpoint: str | None) -> Judged:
         """Train, and give the best weights' scores of the dev pairs."""
-        saved = checkpoint and TrainerState.load_from_json(str(Path(checkpoint, TRAINER_STATE_NAME)))
-        if saved and saved.global_step >= saved.max_steps:
-            self.state = saved  # Trainer would take one more step, where the last is within an epoch
-            self._load_from_checkpoint(str(checkpoint))
-        else:
-            self.train(resume_from_checkpoint=checkpoint)
+        train_or_restore(self, checkpoint)
         best_step = self.state.global_step
         if self.state.best_model_checkpoint is not None and self.state.best_global_step not in (None, best_step):
             best_step = self.state.best_global_step
@@ -95,13 +90,22 @@ class PairTrainer(Trainer):
         return Judged(labels, scores, scores >= 0.5, gives_probabilities(self.model.config))
 
 
+def train_or_restore(trainer: Trainer, checkpoint: str | None) -> None:
+    saved = checkpoint and TrainerState.load_from_json(str(Path(checkpoint, TRAINER_STATE_NAME)))
+    if saved and saved.global_step >= saved.max_steps:
+        trainer.state = saved  # Trainer would take one more step, where the last is within an epoch
+        trainer._load_from_checkpoint(str(checkpoint))
+    else:
+        trainer.train(resume_from_checkpoint=checkpoint)
+
+
 def score_examples(objective: Objective, examples: list[Example], arguments: TrainingArguments) -> np.ndarray:
     size = max(1, _DEV_TOKENS_AT_ONCE * len(examples) // sum(example.tokens for example in examples))
     chunks = [examples[start : start + size] for start in range(0, len(examples), size)]
     return np.concatenate(map_across_processes(objective.eval().scores, chunks, "Dev pairs", arguments))
 
 
-class _Schedule(TrainerCallback):
+class Schedule(TrainerCallback):
     """Saves with each evaluation, and between them by the clock."""
 
     def on_train_begin(self, *_: Any, **__: Any) -> None:

@@ -1,0 +1,101 @@
+"""The papers' tables. A killed run goes on where it stopped.
+
+python benchmarks/papers.py DATA OUT TABLE [--recipe cpu|paper] [--rows NAME ...]
+
+TABLE is lcqmc or bq (Tables 2 and 3 of the ERAMM paper), ablations (its Table 4) or sentences (the HierBert paper's).
+"""
+
+import argparse
+import json
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import zhsim
+from data import LabelledPairs, bq, lcqmc, stsb
+from zhsim.quality.fitting import Calibration
+
+
+@dataclass(frozen=True)
+class Budget:
+    pairs: int
+    dev_pairs: int
+    epochs: int
+    layers: int | None
+    preset: str | None
+
+
+RECIPES = {"cpu": Budget(10_000, 2000, 1, 3, None), "paper": Budget(10**9, 10**9, 3, None, "paper")}
+MODELS = ("abcnn", "siamese-lstm", "esim", "bimpm", "cross-encoder", "eramm")
+ABLATIONS = {
+    "eramm": {},
+    "no-fusion": {"use_fusion": False},
+    "no-gate": {"use_gate": False},
+    "neither": {"use_fusion": False, "use_gate": False},
+}
+SEEDS = (0, 1, 2)
+
+
+def trained(
+    folder: Path, name: str, budget: Budget, train: LabelledPairs, dev: LabelledPairs, seed: int = 0, **settings
+) -> Path:
+    if not (start := folder / "start").exists():
+        zhsim.from_backbone(name, start, layers=budget.layers, preset=budget.preset, seed=seed, **settings)
+    pairs, dev_pairs = train.sample(budget.pairs).rows, dev.sample(budget.dev_pairs).rows
+    zhsim.train(start, pairs, folder / "model", dev=dev_pairs, epochs=budget.epochs, seed=seed, resume=True)
+    return folder / "model"
+
+
+def classifier_row(folder: Path, name: str, read, data: Path, budget: Budget, **options) -> str:
+    """Test accuracy and F1 at the fitted threshold, and by the plain argmax, as the papers probably have them."""
+    if not (row := folder / "row.json").exists():
+        began = time.process_time()
+        pipe = zhsim.load(trained(folder, name, budget, read(data, "train"), read(data, "dev"), **options))
+        minutes, test = (time.process_time() - began) / 60, read(data, "test")
+        calibrated = zhsim.evaluate(test.rows, pipe)
+        Calibration().store(pipe.model.config)
+        cells = [
+            "{:.2%} ({:.1%} to {:.1%})".format(figures[key], *figures["intervals"][key])
+            for figures in (calibrated, zhsim.evaluate(test.rows, pipe))
+            for key in ("accuracy", "f1")
+        ]
+        row.write_text(json.dumps([*cells, f"{minutes:.1f}"]))
+    return " | ".join(json.loads(row.read_text()))
+
+
+def main(data: Path, output: Path, table: str, budget: Budget, rows: list[str] | None) -> None:
+    if table == "sentences":
+        model = trained(output / table, "siamese-bert", budget, stsb(data, "train"), stsb(data, "dev"))
+        for name, folder in {"Raw BERT": output / table / "start", "Siamese BERT": model}.items():
+            figures = zhsim.evaluate(stsb(data, "test").rows, folder)
+            print(
+                "| {} | {:.3f} ({:.3f} to {:.3f}) |".format(
+                    name, figures["spearman"], *figures["intervals"]["spearman"]
+                )
+            )
+        return
+    print("| Model | Accuracy | F1 | Accuracy by argmax | F1 by argmax | Processor minutes to train |")
+    if table == "ablations":
+        for name, seed in ((name, seed) for seed in SEEDS for name in rows or ABLATIONS):
+            folder = output / "lcqmc" / (f"{name}-{seed}" if seed else name)
+            print(
+                f"| {name}, seed {seed} | {classifier_row(folder, 'eramm', lcqmc, data, budget, seed=seed, **ABLATIONS[name])} |",
+                flush=True,
+            )
+        return
+    for name in rows or MODELS:
+        print(
+            f"| {name} | {classifier_row(output / table / name, name, bq if table == 'bq' else lcqmc, data, budget)} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("output", type=Path, help="a folder for the checkpoints")
+    parser.add_argument("table", choices=["lcqmc", "bq", "ablations", "sentences"])
+    parser.add_argument("--recipe", default="cpu", choices=RECIPES)
+    parser.add_argument("--rows", nargs="+")
+    args = parser.parse_args()
+    main(args.data, args.output / args.recipe, args.table, RECIPES[args.recipe], args.rows)
