@@ -78,10 +78,8 @@ def main(data: Path, output: Path, table: str, budget: Budget, rows: list[str] |
     if table == "ablations":
         for name, seed in ((name, seed) for seed in SEEDS for name in rows or ABLATIONS):
             folder = output / "lcqmc" / (f"{name}-{seed}" if seed else name)
-            print(
-                f"| {name}, seed {seed} | {classifier_row(folder, 'eramm', lcqmc, data, budget, seed=seed, **ABLATIONS[name])} |",
-                flush=True,
-            )
+            cells = classifier_row(folder, "eramm", lcqmc, data, budget, seed=seed, **ABLATIONS[name])
+            print(f"| {name}, seed {seed} | {cells} |", flush=True)
         return
     for name in rows or MODELS:
         print(

@@ -45,7 +45,16 @@ def test_a_baseline_learns_through_the_commands(make_checkpoint, name, tmp_path)
     rows, test, epochs = learnable_pairs(1000), learnable_pairs(200, seed=5), 2
     if name == "cross-encoder":  # a random BERT takes long to learn to compare, and is quicker to learn by heart
         rows, test, epochs = rows[:100], rows[:100], 20
-    flags = ["--train", write_csv(tmp_path / "train.csv", rows), "--epochs", epochs, "--learning-rate", 3e-3]
+    flags = [
+        "--train",
+        write_csv(tmp_path / "train.csv", rows),
+        "--dev",
+        write_csv(tmp_path / "dev.csv", rows[:100]),
+        "--epochs",
+        epochs,
+        "--learning-rate",
+        3e-3,
+    ]
     zhsim_command("train", small(make_checkpoint, name, scoring=False), *flags, "--output", tmp_path / "out")
     assert zhsim.evaluate(test, tmp_path / "out")["auc"] > 0.7
 
