@@ -46,6 +46,8 @@ class HierBertConfig(SimilarityConfig):
         remove_common_direction: Remove from the vector the direction that all texts share.
         lexical_size: The columns of a second, lexical part of the vector, or 0 for none.
         lexical_share: Its share of the vector's squared length, and so of the cosine of two documents.
+        topic_count: The columns of a third part, which training adds when its labels sort the documents into topics.
+        topic_weight: Its length for a text whose topic is certain, where the other two have a length of 1 together.
         short_tokens: A text with no more tokens has no lexical part and keeps the common direction: two questions
             that share their words often differ in meaning.
         long_tokens: A text with this many has both changes in full. In between, they grow evenly.
@@ -78,6 +80,8 @@ class HierBertConfig(SimilarityConfig):
     remove_common_direction: bool = False
     lexical_size: int = 0
     lexical_share: float | int = 0.65
+    topic_count: int = 0
+    topic_weight: float | int = 0.7
     short_tokens: int = 16
     long_tokens: int = 48
     contrastive_margin: float | int = 0.5
@@ -89,7 +93,8 @@ class HierBertConfig(SimilarityConfig):
     def projection_dim(self) -> int:
         """The size of a text's vector, under the name that sentence-transformers looks for."""
         pooled = len(self.sentence_pooling) * self.text_config.hidden_size
-        return self.lexical_size + (self.sentence_projections[-1]["size"] if self.sentence_projections else pooled)
+        dense = self.sentence_projections[-1]["size"] if self.sentence_projections else pooled
+        return dense + self.topic_count + self.lexical_size
 
     def threshold_for(self, characters: int) -> float:
         if self.document_threshold is None:

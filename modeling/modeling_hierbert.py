@@ -21,7 +21,7 @@ from .layers import POOLINGS, sum_pool
 from .losses import contrastive_loss
 from .modeling_base import SimilarityModel
 from .segments import Segment, SegmentedText, unpack_rows
-from .terms import TermProjection, Terms, hash_terms
+from .terms import TermProjection, Terms, Topics, hash_terms
 
 _SPECIAL_TOKENS = 2  # around each sentence
 _LEAST_RARITY = 0.01  # so that a text of common words still has a vector
@@ -85,6 +85,8 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             self.terms = Terms(config.text_config.vocab_size)
         if config.lexical_size:
             self.term_projection = TermProjection(self.sentence_pooler.size, config.lexical_size)
+        if config.topic_count:
+            self.topics = Topics(config.lexical_size, config.topic_count)
         if config.remove_common_direction:
             self.register_buffer("common_direction", torch.zeros(self.sentence_pooler.size))
         self.post_init()
@@ -118,11 +120,12 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         dense = functional.normalize(dense, dim=-1)
         if not self.config.lexical_size:
             return list(dense)
-        lexical = functional.normalize(self._count_terms(texts), dim=-1).to(dense.dtype)
+        lexical = self.lexical_vectors(texts).to(dense.dtype)
         if self.config.use_document_encoder:
             dense = functional.normalize(dense + length * self.term_projection(dense, lexical), dim=-1)
         share = self.config.lexical_share * length
-        vectors = torch.cat([(1 - share).sqrt() * dense, share.sqrt() * lexical], -1)
+        topics = [self.config.topic_weight * length * self.topics(lexical)] if self.config.topic_count else []
+        vectors = torch.cat([(1 - share).sqrt() * dense, *topics, share.sqrt() * lexical], -1)
         return list(functional.normalize(vectors, dim=-1))  # a text of punctuation has no terms
 
     def pool_sentences(
@@ -161,10 +164,12 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             weights = weights * (_LEAST_RARITY + _sum_runs(rarity, lengths.tolist()) / lengths.to(self.device))
         return weights.split(list(map(len, texts)))
 
-    def _count_terms(self, texts: Sequence[SegmentedText]) -> torch.Tensor:
+    def lexical_vectors(self, texts: Sequence[SegmentedText]) -> torch.Tensor:
+        """The `[texts, lexical_size]` unit vectors of the texts' terms."""
         tokens = join_ids(chain.from_iterable(texts)).to(self.device)
         rows = _run_numbers([sum(map(len, text)) for text in texts]).to(self.device)
-        return hash_terms(*self.terms.look_up(tokens), rows, (len(texts), self.config.lexical_size))
+        counts = hash_terms(*self.terms.look_up(tokens), rows, (len(texts), self.config.lexical_size))
+        return functional.normalize(counts, dim=-1)
 
     def match(
         self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None

@@ -45,8 +45,27 @@ class TermProjection(ResidualOutput):
         super().__init__(dense_size + lexical_size, dense_size, bias=False)
 
     def forward(self, dense: torch.Tensor, lexical: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
-        evened = functional.normalize(lexical.sign() * lexical.abs().sqrt(), dim=-1)  # or a few terms drown the rest
-        return _PROJECTION_GAIN * super().forward(torch.cat([dense, evened], -1).to(self.weight.dtype))
+        return _PROJECTION_GAIN * super().forward(torch.cat([dense, evened(lexical)], -1).to(self.weight.dtype))
+
+
+class Topics(nn.Module):
+    """A text's probability of being in each of the groups that its training documents fell into."""
+
+    weight: torch.Tensor
+    bias: torch.Tensor
+
+    def __init__(self, lexical_size: int, count: int) -> None:
+        super().__init__()
+        self.register_buffer("weight", torch.zeros(count, lexical_size))
+        self.register_buffer("bias", torch.zeros(count))
+
+    def forward(self, lexical: torch.Tensor) -> torch.Tensor:
+        return functional.linear(evened(lexical).to(self.weight.dtype), self.weight, self.bias).softmax(-1)
+
+
+def evened(lexical: torch.Tensor) -> torch.Tensor:
+    """The roots of the counts, or a few terms would drown the rest."""
+    return functional.normalize(lexical.sign() * lexical.abs().sqrt(), dim=-1)
 
 
 def hash_terms(terms: torch.Tensor, weights: torch.Tensor, rows: torch.Tensor, shape: tuple[int, int]) -> torch.Tensor:

@@ -166,3 +166,26 @@ def test_eramm_reads_all_the_opening_or_a_summary(make_checkpoint, tmp_path):
     assert trained(text, "退货") == trained(central, "退货") != trained(text, "退货", long_text="all")
     with pytest.raises(ValueError, match="long_text is for ERAMM"):
         zhsim.load(make_checkpoint("hierbert"))(text, text, long_text="cut")
+
+
+def test_labels_that_are_topics_add_a_part_for_them_and_other_labels_do_not(make_checkpoint, tmp_path):
+    generator = random.Random(0)
+
+    def document(topic):
+        characters = generator.choices([*HAN[:50], *HAN[50 + 3 * topic : 53 + 3 * topic]], k=160)
+        return "。".join("".join(characters[start : start + 20]) for start in range(0, 160, 20))
+
+    def pairs(documents, count):
+        chosen = (generator.sample(range(len(documents)), 2) for _ in range(count))
+        return [(documents[i], documents[j], int(i % 3 == j % 3)) for i, j in chosen]
+
+    train, dev = (pairs([document(n % 3) for n in range(size)], 10 * size) for size in (60, 21))
+    options = {"dev": dev, "max_steps": 2}
+    figures = zhsim.train(make_checkpoint("hierbert", scoring=False, **LEVERS), train, tmp_path / "a", **options)
+    pipe = zhsim.load(tmp_path / "a")
+    assert pipe.embed("退货").shape == (32 + 3 + 512,) == (pipe.model.config.projection_dim,)
+    assert zhsim.evaluate(dev, pipe)["auc"] == pytest.approx(figures["auc"], abs=0.02)
+    pipe.model.config.topic_weight = 0
+    assert zhsim.evaluate(dev, pipe)["auc"] < figures["auc"]
+    zhsim.train(tmp_path / "a", [(a, b, row % 2) for row, (a, b, _) in enumerate(train)], tmp_path / "b", **options)
+    assert zhsim.load(tmp_path / "b").embed("退货").shape == (32 + 512,)

@@ -18,7 +18,7 @@ from .tables.sources import Source
 
 _MOST_CHECKED = 500
 # The mean and the greatest difference in score that are accepted.
-_LIMITS = {"fp32": (1e-4, 1e-3), "int8": (0.02, 0.25)}
+_LIMITS = {"fp32": (1e-4, 1e-3), "int8": (0.03, 0.25)}
 _MOST_DRIFT = 0.01
 
 

@@ -2,13 +2,12 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from ..linking import linked_groups
 from ..loading import ModelSource
 from ..tables.reader import pairs_dataset, read_pairs
 from ..tables.sources import Source
@@ -46,7 +45,7 @@ def mine_negatives(pairs: Source, bank: Source, model: ModelSource = None, *, co
     matcher = Matcher(model, None)
     sides = Bank.of([(row[side], row[3]) for row in similar for side in (0, 1)])
     side_keys, bank_keys = sides.keys(matcher.pipes), candidates.keys(matcher.pipes)
-    group_of, bank_texts = _linked_groups(side_keys), candidates.texts
+    group_of, bank_texts = linked_groups(side_keys), candidates.texts
     with scratch_shard(matcher, sides.texts) as own, scratch_shard(matcher, bank_texts) as others:
         firsts = own.vectors[::2]
         ceilings = firsts.cosines_with(own.vectors, np.arange(1, len(own), 2)[:, None]).numpy()
@@ -78,7 +77,7 @@ def faq_pairs(faq: Source, model: ModelSource = None, *, hold_out: bool = True, 
     matcher, generator = Matcher(model, None), random.Random(seed)
     keys, texts = bank.keys(matcher.pipes), bank.texts
     # A question that stands under two answers makes them one.
-    group_of = _linked_groups([node for key, answer in zip(keys, answers, strict=True) for node in (key, (answer,))])
+    group_of = linked_groups([node for key, answer in zip(keys, answers, strict=True) for node in (key, (answer,))])
     rows = list({key: row for row, key in enumerate(keys)}.values())
     groups = {row: group_of[keys[row]] for row in rows}
     members = defaultdict(list)
@@ -106,11 +105,3 @@ def faq_pairs(faq: Source, model: ModelSource = None, *, hold_out: bool = True, 
 
     train, dev = ([pair for row in part for pair in pairs_of(row)] for part in (kept, sorted(held)))
     return pairs_dataset(train, f"{name} paired by answer"), pairs_dataset(dev, f"{name} (held out)") if dev else None
-
-
-def _linked_groups(ends: Sequence[Hashable]) -> dict[Hashable, int]:
-    """The connected group of each node, where `ends` are the ends of the edges, two at a time."""
-    numbers: dict[Hashable, int] = {}
-    edges = np.array([numbers.setdefault(node, len(numbers)) for node in ends]).reshape(-1, 2).T
-    _, groups = connected_components(coo_array((np.ones(edges.shape[1]), edges), shape=(len(numbers),) * 2))
-    return dict(zip(numbers, groups.tolist(), strict=True))

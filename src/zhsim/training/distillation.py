@@ -19,7 +19,7 @@ from .objective import Objective
 from .processes import speaking_only_in_the_main_process
 from .recipe import Recipe, default_arguments
 from .student import Imitation, make_student, sentence_pairs
-from .trainer import score_examples
+from .trainer import judge_examples
 
 _DEPTH_RATIO = 4
 _LEARNING_RATE, _HEAD_LEARNING_RATE = 2e-4, 3e-4
@@ -71,7 +71,7 @@ def distill(
             data.check_dev(add_negatives=False)
             Calibration().store(student.config)
         else:
-            taught = score_examples(Objective(master, recipe, [], 0), data.dev, job.arguments)
+            taught = judge_examples(Objective(master, recipe, [], 0), data.dev, job.arguments).scores
             data.dev = [replace(example, label=score) for example, score in zip(data.dev, taught, strict=True)]
         job.begin(student, recipe, data, {"teacher": teacher, "layers": layers})
         judged = job.optimize(Imitation(student, master, recipe, has_labels), examples, data.dev)

@@ -20,6 +20,8 @@ from .processes import speaking_only_in_the_main_process
 from .recipe import Recipe, choose_recipe, default_arguments
 from .sentence_cache import sentence_vectors
 from .start import merge_adapters, open_model
+from .topics import fit_topics, remove_topics
+from .trainer import judge_examples
 
 
 def train(
@@ -96,7 +98,10 @@ def train(
         data.check_dev(add_negatives=recipe.loss == "in-batch")
         start = {"model": model, "backbone": backbone, "layers": layers, "preset": preset, "long_text": long_text}
         job.begin(network, recipe, data, start)
-        judged = job.optimize(_objective(network, recipe, job.arguments, data), data.train, data.dev)
+        objective = _objective(network, recipe, job.arguments, data)
+        judged = job.optimize(objective, data.train, data.dev)
+        if recipe.stage == "document" and not documents and fit_topics(network, data.train):
+            judged = judge_examples(objective, data.dev, job.arguments)
     if not job.arguments.should_save:
         return {}
     merge_adapters(network, recipe)
@@ -108,6 +113,7 @@ def train(
 def _objective(model: Any, recipe: Recipe, arguments: TrainingArguments, data: TrainingData) -> Objective:
     objective = Objective(model, recipe, data.train, arguments.label_smoothing_factor)
     if recipe.stage == "document":
+        remove_topics(model)
         model.to(arguments.device).eval()
         objective.sentence_vectors = vectors = sentence_vectors(model, distinct_texts(data.train + data.dev), arguments)
         texts = [text.segments for text in distinct_texts(data.train)]

@@ -40,10 +40,10 @@ class PairTrainer(Trainer):
         if self.state.best_model_checkpoint is not None and self.state.best_global_step not in (None, best_step):
             best_step = self.state.best_global_step
             self._load_best_model()
-        return self._judged.get(best_step) or self._judge_dev()
+        return self._judged.get(best_step) or judge_examples(self.model, self._dev, self.args)
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
-        judged = self._judged[self.state.global_step] = self._judge_dev()
+        judged = self._judged[self.state.global_step] = judge_examples(self.model, self._dev, self.args)
         figures = measure(judged, resamples=0)
         # Accuracy would depend on a threshold that is yet to be fitted.
         metrics = {f"eval_{name}": figures[name] for name in ("auc", "spearman") if name in figures}
@@ -82,13 +82,6 @@ class PairTrainer(Trainer):
             shares_texts=self.model.recipe.loss in ("cross-entropy", "contrastive", "imitation"),
         )
 
-    def _judge_dev(self) -> Judged:
-        scores = score_examples(self.model, self._dev, self.args)
-        if not np.isfinite(scores).all():
-            raise ValueError("Training diverged: the scores are not finite. Start again with a lower --learning-rate.")
-        labels = np.array([example.label for example in self._dev], dtype=float)
-        return Judged(labels, scores, scores >= 0.5, gives_probabilities(self.model.config))
-
 
 def train_or_restore(trainer: Trainer, checkpoint: str | None) -> None:
     saved = checkpoint and TrainerState.load_from_json(str(Path(checkpoint, TRAINER_STATE_NAME)))
@@ -99,10 +92,14 @@ def train_or_restore(trainer: Trainer, checkpoint: str | None) -> None:
         trainer.train(resume_from_checkpoint=checkpoint)
 
 
-def score_examples(objective: Objective, examples: list[Example], arguments: TrainingArguments) -> np.ndarray:
+def judge_examples(objective: Objective, examples: list[Example], arguments: TrainingArguments) -> Judged:
     size = max(1, _DEV_TOKENS_AT_ONCE * len(examples) // sum(example.tokens for example in examples))
     chunks = [examples[start : start + size] for start in range(0, len(examples), size)]
-    return np.concatenate(map_across_processes(objective.eval().scores, chunks, "Dev pairs", arguments))
+    scores = np.concatenate(map_across_processes(objective.eval().scores, chunks, "Dev pairs", arguments))
+    if not np.isfinite(scores).all():
+        raise ValueError("Training diverged: the scores are not finite. Start again with a lower --learning-rate.")
+    labels = np.array([example.label for example in examples], dtype=float)
+    return Judged(labels, scores, scores >= 0.5, gives_probabilities(objective.config))
 
 
 class Schedule(TrainerCallback):
