@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import accumulate
 
 import regex
@@ -47,6 +48,7 @@ def uncomposed_spans(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[
     return [(sources[start][0], sources[end - 1][1] if end > start else sources[start][0]) for start, end in spans]
 
 
+@lru_cache(maxsize=4)  # one long text may be in every pair
 def comparable(normalized: str) -> str:
     """Equal for normalised texts that differ only in the amount of white space or in how accents are composed."""
     return " ".join(unicodedata.normalize("NFC", normalized).split())

@@ -129,11 +129,10 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         self, values: Iterable, row: int, truncation: bool = False, long_text: str | None = None
     ) -> tuple[str, ...]:
         """Normalise a row's one or two texts, or raise an error naming the row and side. `truncation` lifts limits."""
-        reads_all = (long_text or self.long_text) == "all"
-        sides = zip(SIDES, values, strict=False)
-        return tuple(self._read_text(value, row, side, truncation, reads_all) for side, value in sides)
+        return tuple(self.read_side(value, row, side, truncation, long_text) for side, value in enumerate(values))
 
-    def _read_text(self, text: object, row: int, side: str, truncation: bool, reads_all: bool) -> str:
+    def read_side(self, text: object, row: int, side_number: int, truncation: bool, long_text: str | None) -> str:
+        side, reads_all = SIDES[side_number], (long_text or self.long_text) == "all"
         if not isinstance(text, str):
             found = "missing (None)" if text is None else f"{reprlib.repr(text)} ({type(text).__name__})"
             raise TextError(row, side, f"expected text, but it is {found}.")

@@ -182,9 +182,14 @@ class TextSimilarityPipeline(Pipeline):
 
     def _read(self, pairs: Iterable, options: dict[str, Any]) -> Iterator[Row]:
         """Each pair's normalised texts, followed by the texts as given when they are to be explained."""
+        last: dict[int, tuple[Any, str]] = {}  # one query against many texts is read once
         for row, value in enumerate(pairs):
             given = as_pair(value, row)
-            normalized = self.tokenizer.read(given, row, options["truncation"], options.get("long_text"))
+            for side, text in enumerate(given):
+                if side not in last or last[side][0] is not text:
+                    limits = options["truncation"], options.get("long_text")
+                    last[side] = text, self.tokenizer.read_side(text, row, side, *limits)
+            normalized = last[0][1], last[1][1]
             yield (*normalized, *given) if options.get("explain") else normalized
 
     def _stream(self, pairs: Iterable[Row], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
