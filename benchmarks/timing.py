@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+_SETTLING_SECONDS = 0.2  # the last rival's idle threads spin for a while
 _runner: Any = None
 
 
@@ -22,7 +23,13 @@ class Rival:
 
     def run(self, *inputs: object) -> tuple[float, Any]:
         self._ready.result()
+        time.sleep(_SETTLING_SECONDS)
         return self._pool.submit(_time, inputs).result()
+
+    def run_each(self, inputs: list) -> list[tuple[float, Any]]:
+        """With no pause between them."""
+        time.sleep(_SETTLING_SECONDS)
+        return list(self._pool.map(_time, zip(inputs)))
 
     def peak_megabytes(self) -> float:
         return self._pool.submit(peak_megabytes).result()

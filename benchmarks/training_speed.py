@@ -25,8 +25,8 @@ from data import bq, lcqmc
 from timing import spread
 from zhsim.pipelines.threshold import most_accurate_threshold
 
-LAYERS, ROUNDS, PAIRS = 3, 3, 480
-SECONDS, TRIAL_PAIRS, DEV_PAIRS = 75, 480, 3000
+LAYERS, ROUNDS, PAIRS = 3, 3, 320
+SECONDS, TRIAL_PAIRS, DEV_PAIRS = 45, 256, 2000
 
 
 def seconds(run) -> float:

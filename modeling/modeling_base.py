@@ -107,7 +107,10 @@ class SimilarityModel(PreTrainedModel):
         return states, mask.to(device, non_blocking=True)
 
     def _budget(self, budget: BatchBudget | None) -> BatchBudget:
-        return budget or BatchBudget.for_device(self.device)
+        return budget or self.default_budget()
+
+    def default_budget(self) -> BatchBudget:
+        return BatchBudget.for_device(self.device)
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:

@@ -203,7 +203,7 @@ class TextSimilarityPipeline(Pipeline):
                 yield result | explainer.explain(*row[2:])
 
     def _windows(self, rows: Iterable[Row], options: dict[str, Any]) -> Iterator[tuple[list[Row], CachedEncoder]]:
-        tokens = options.get("max_batch_tokens") or BatchBudget.for_device(self.device).tokens
+        tokens = options.get("max_batch_tokens") or self.model.default_budget().tokens
         most_bytes = CACHE_BYTES if options.get("cache_bytes") is None else options["cache_bytes"]
         for window in windows(rows, tokens):
             if self.model.training:  # as Trainer leaves it, with dropout on
