@@ -81,7 +81,7 @@ class HierBertConfig(SimilarityConfig):
     lexical_size: int = 0
     lexical_share: float | int = 0.65
     topic_count: int = 0
-    topic_weight: float | int = 0.7
+    topic_weight: float | int = 0.5
     short_tokens: int = 16
     long_tokens: int = 48
     contrastive_margin: float | int = 0.5

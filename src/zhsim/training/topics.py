@@ -11,6 +11,7 @@ import torch
 from torch.nn import functional
 
 from ..linking import linked_groups
+from ..modeling.document_encoder import ResidualOutput
 from ..modeling.terms import Topics, evened
 from .examples import Example, distinct_texts
 
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 _LEAST_DOCUMENTS, _MOST_TOPICS = 10, 256
 _LEAST_COVERED, _MOST_CONTRADICTED = 0.9, 0.02
 _PRIOR_VARIANCE = 10
+_KEPT_SHARE = 0.5
 _TEXTS_AT_ONCE = 64
 
 
@@ -52,6 +54,11 @@ def fit_topics(model: Any, examples: list[Example]) -> bool:
     optimizer.step(logistic_loss)
     topics.load_state_dict({"weight": weight, "bias": bias})
     model.topics, model.config.topic_count = topics.to(model.device), len(bias)
+    # The topics now carry what is particular to these groups. Less of it elsewhere serves new subjects better.
+    for layer in model.modules():
+        if isinstance(layer, ResidualOutput):
+            for tensor in layer.parameters():
+                tensor.detach().mul_(_KEPT_SHARE)
     logger.info("The labels sort the documents into %d topics, which the vector now has a part for.", len(bias))
     return True
 
