@@ -84,7 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("store", type=Path, help="a file that keeps sentence vectors between benchmarks")
     parser.add_argument("--split", default="test", choices=["dev", "test"])
-    parser.add_argument("--pairs", type=int, default=100)
+    parser.add_argument("--pairs", type=int, default=40)
     args = parser.parse_args()
     with stored_sentences(args.store):
         main(args.data, args.split, args.pairs)

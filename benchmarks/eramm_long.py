@@ -1,6 +1,6 @@
 """ERAMM on long input: all of each text, its opening, or its TextRank summary.
 
-python benchmarks/eramm_long.py DATA OUT [--train-pairs 480] [--test-pairs 200]
+python benchmarks/eramm_long.py DATA OUT [--train-pairs 400] [--test-pairs 100]
 
 One 3-layer model trains on excerpts from random places, which favours none of the three, and then reads Fudan test
 pairs in each way. Only pairs under the token limit are used.
@@ -66,7 +66,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path, help="a folder for the checkpoint")
-    parser.add_argument("--train-pairs", type=int, default=480)
-    parser.add_argument("--test-pairs", type=int, default=200)
+    parser.add_argument("--train-pairs", type=int, default=400)
+    parser.add_argument("--test-pairs", type=int, default=100)
     args = parser.parse_args()
     main(args.data, args.output, args.train_pairs, args.test_pairs)

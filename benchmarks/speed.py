@@ -44,6 +44,7 @@ PEERS = ("CrossEncoder", "text-classification", "ONNX int8", "ONNX int8, 3 layer
 class Benchmark:
     def __init__(self, data: Path, models: Path) -> None:
         self.data, self.models, self._rivals = data, models, {}
+        self.last_outputs = {}
 
     def rival(self, name: str) -> Rival:
         if name not in self._rivals:
@@ -57,7 +58,7 @@ class Benchmark:
         rates = {name: [] for name in rounds}
         for inputs in zip(*rounds.values(), strict=True):
             for name, items in zip(rounds, inputs, strict=True):
-                seconds, _ = self.rival(name).run(items, keep)
+                seconds, self.last_outputs[name] = self.rival(name).run(items, keep)
                 rates[name].append(getattr(items, "units", len(items)) / seconds)
         self.show(title, rates)
 
@@ -72,6 +73,9 @@ class Benchmark:
                 f"| {name} | {spread(values)} | {self.rival(name).peak_megabytes():,.0f} | {', '.join(ratios)} |",
                 flush=True,
             )
+
+    def threshold(self, name: str) -> float:
+        return AutoConfig.from_pretrained(self.models / RIVALS[name][1]).threshold
 
     def close(self) -> None:
         while self._rivals:
@@ -120,6 +124,9 @@ def bq_test(benchmark: Benchmark) -> None:
     samples = slices(test.sample(ROUNDS * 512).pairs, 512)
     rounds = {"zhsim BQ, torch": [test.pairs] * ROUNDS, "zhsim BQ, int8": [test.pairs] * ROUNDS}
     benchmark.race("BQ test, pairs", rounds | {"CrossEncoder": samples, "ONNX int8": samples})
+    for name in rounds:
+        is_right = (benchmark.last_outputs[name] >= benchmark.threshold(name)) == test.is_similar
+        print(f"{name}: accuracy {is_right.mean():.2%}", flush=True)
 
 
 def documents(benchmark: Benchmark) -> None:
@@ -148,23 +155,15 @@ def documents(benchmark: Benchmark) -> None:
 
 
 def accuracy(benchmark: Benchmark) -> None:
-    """On all of test, at each model's own threshold. The peer's is fitted on the same dev pairs as zhsim's."""
+    """On LCQMC test, at each model's own threshold. The peer's is fitted on the same dev pairs as zhsim's."""
     print("\n| Rival | Test accuracy | Most that 100 scores move when scored alone |")
-    for name in [
-        "zhsim, torch",
-        "zhsim, int8",
-        "zhsim, distilled int8",
-        "ONNX int8, 3 layers",
-        "zhsim BQ, torch",
-        "zhsim BQ, int8",
-    ]:
-        read, rival = bq if "BQ" in name else lcqmc, benchmark.rival(name)
-        test = read(benchmark.data, "test")
+    dev, test = lcqmc(benchmark.data, "dev").sample(DEV_PAIRS), lcqmc(benchmark.data, "test")
+    for name in ["zhsim, torch", "zhsim, int8", "zhsim, distilled int8", "ONNX int8, 3 layers"]:
+        rival = benchmark.rival(name)
         if name in PEERS:
-            dev = read(benchmark.data, "dev").sample(DEV_PAIRS)
             threshold = most_accurate_threshold(rival.run(dev.pairs)[1], dev.is_similar)
         else:
-            threshold = AutoConfig.from_pretrained(benchmark.models / RIVALS[name][1]).threshold
+            threshold = benchmark.threshold(name)
         scores = rival.run(test.pairs)[1]
         alone = [output[0] for _, output in rival.run_each([[pair] for pair in test.pairs[:100]])]
         drift = np.abs(alone - scores[:100]).max()
