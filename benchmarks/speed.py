@@ -22,7 +22,7 @@ from speed_models import DEV_PAIRS
 from timing import Rival, spread
 from zhsim.pipelines.threshold import most_accurate_threshold
 
-ROUNDS = 2
+ROUNDS = 3
 RIVALS = {
     "zhsim, torch": (runners.ours, "lcqmc"),
     "zhsim, fp32 export": (runners.ours, "lcqmc-fp32"),
