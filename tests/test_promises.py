@@ -50,7 +50,7 @@ def test_a_score_does_not_depend_on_batching_order_or_threads(any_pipe):
     with ThreadPoolExecutor(8) as pool:
         assert scores(pool.map(any_pipe, MANY)) == alone
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(2 if threads == 1 else 1)
     try:
         assert scores(any_pipe(MANY)) == alone
     finally:
