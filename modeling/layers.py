@@ -10,13 +10,22 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 
 def attend(
-    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, **options: Any
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor,
+    scale: float | None = None,
+    dropout: float = 0.0,
 ) -> torch.Tensor:
     """Attention over `[batch, heads, length, size]`. The fused kernel never holds all of the dot products."""
     mask = mask[:, None, None]
     if torch.compiler.is_compiling():  # ONNX Runtime does not broadcast a mask over the queries
         mask = mask.expand(-1, -1, query.shape[2], -1)
-    return functional.scaled_dot_product_attention(query, key, value, mask, **options)
+    elif dropout and query.device.type == "cpu" and query.dtype == torch.bfloat16:
+        # With dropout a CPU has no fused kernel, and torch's stand-in for it, in fp32, takes four times as long.
+        products = query @ key.mT * (scale or query.shape[-1] ** -0.5)
+        return functional.dropout(products.masked_fill(~mask, -torch.inf).softmax(-1), dropout) @ value
+    return functional.scaled_dot_product_attention(query, key, value, mask, dropout_p=dropout, scale=scale)
 
 
 def cross_attend(states: torch.Tensor, other: torch.Tensor, other_mask: torch.Tensor, scale: float) -> torch.Tensor:

@@ -4,6 +4,7 @@ Chen and Peng, "Research on Text Similarity Algorithms Based on Interactive Atte
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import torch
 from torch import nn
@@ -13,6 +14,7 @@ from ..configuration.configuration_eramm import ErammConfig
 from .batching import BatchBudget
 from .layers import BiLstm, compare_states, cross_attend, mean_and_max
 from .modeling_classifier import PairClassifier
+from .onednn import has_fast_bf16
 from .segments import SegmentedText
 
 
@@ -30,21 +32,30 @@ class ErammHead(nn.Module):
         self.classifier = nn.Linear(8 * config.lstm_size, 2)
 
     def forward(self, h_a: torch.Tensor, mask_a: torch.Tensor, h_b: torch.Tensor, mask_b: torch.Tensor) -> torch.Tensor:
-        # The head keeps its own precision: autocast crashes the LSTM on CPUs that lack bf16 instructions.
+        # The head keeps its own precision, but for training the LSTM, which bf16 instructions make three times as fast.
+        # Autocast crashes the LSTM on a processor without them.
+        in_bf16 = self.training and torch.is_autocast_enabled("cpu") and has_fast_bf16()
         with torch.autocast(h_a.device.type, enabled=False):
             h_a, h_b = h_a.to(self.classifier.weight.dtype), h_b.to(self.classifier.weight.dtype)
-            v_a = self._summarize(h_a, mask_a, h_b, mask_b, side=0)
-            v_b = self._summarize(h_b, mask_b, h_a, mask_a, side=1)
+            v_a = self._summarize(h_a, mask_a, h_b, mask_b, 0, in_bf16)
+            v_b = self._summarize(h_b, mask_b, h_a, mask_a, 1, in_bf16)
             parts = [(v_a - v_b) ** 2, v_a * v_b] if self.use_fusion else [v_a, v_b]  # 18-20
             return self.classifier(self.dropout(torch.cat(parts, -1)))  # 21, before the softmax: [batch, 2]
 
     def _summarize(
-        self, h: torch.Tensor, mask: torch.Tensor, other: torch.Tensor, other_mask: torch.Tensor, side: int
+        self,
+        h: torch.Tensor,
+        mask: torch.Tensor,
+        other: torch.Tensor,
+        other_mask: torch.Tensor,
+        side: int,
+        in_bf16: bool,
     ) -> torch.Tensor:
         """One text's vector, read in the light of the other text."""
         h_tilde = cross_attend(h, other, other_mask, self.attention_scale)  # 1-3: [batch, length, hidden]
         m = compare_states(h, h_tilde)  # 4-5: [batch, length, 4 hidden]
-        q = self.lstm(m, mask)  # 6-7: [batch, length, 2 lstm]
+        with torch.autocast("cpu", torch.bfloat16) if in_bf16 else nullcontext():
+            q = self.lstm(m, mask).to(m.dtype)  # 6-7: [batch, length, 2 lstm]
         if self.gates:
             q = self.gates[side % len(self.gates)](q).sigmoid() * q  # 8-11
         return mean_and_max(q, mask)  # 12-17: [batch, 4 lstm]

@@ -44,7 +44,7 @@ def run_unpadded(backbone: Any, input_ids: torch.Tensor, mask: torch.Tensor) -> 
             for project in (attention.query, attention.key, attention.value)
         )
         dropout = attention.dropout.p if attention.training else 0.0
-        attended = attend(query, key, value, mask, dropout_p=dropout)
+        attended = attend(query, key, value, mask, dropout=dropout)
         attended = attended.transpose(1, 2).reshape(batch * length, -1)
         attended = attended.index_select(0, real) if is_padded else attended
         return layer.feed_forward_chunk(layer.attention.output(attended, states))

@@ -16,7 +16,7 @@ from helpers import record_backbone_batches, scores
 from samples import HAN, LABELS, LEVERS, PAIRS, contract, random_pairs
 from zhsim.modeling import onednn
 from zhsim.modeling.batching import length_mask
-from zhsim.modeling.layers import BiLstm
+from zhsim.modeling.layers import BiLstm, attend
 from zhsim.pipelines import streaming
 from zhsim.training.batches import StepSampler
 from zhsim.training.examples import Example, Text
@@ -66,6 +66,27 @@ def test_the_mirrored_lstm_is_the_packed_one():
     mask = length_mask(lengths, states.device)
     packed = torch.nn.LSTM.forward(lstm, pack_padded_sequence(states, lengths, batch_first=True, enforce_sorted=False))
     torch.testing.assert_close(lstm(states, mask)[mask], pad_packed_sequence(packed[0], batch_first=True)[0][mask])
+
+
+def test_training_attention_in_bf16_is_the_plain_one():
+    torch.manual_seed(0)
+    query, key, value = torch.randn(3, 2, 4, 6, 8)
+    mask = length_mask([6, 2], query.device)
+    by_hand = attend(query.bfloat16(), key.bfloat16(), value.bfloat16(), mask, dropout=1e-12)
+    torch.testing.assert_close(by_hand.float(), attend(query, key, value, mask), atol=0.03, rtol=0)
+
+
+def test_eramm_under_autocast_has_nearly_the_gradients_of_fp32(make_checkpoint):
+    pipe = zhsim.load(make_checkpoint("eramm", head_dropout=0.0))
+    model, inputs = pipe.model, pipe.tokenizer(PAIRS, padding=True, return_tensors="pt")
+    model.head.train()
+
+    def gradient(is_bf16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_bf16):
+            loss = model(**inputs, labels=torch.tensor(LABELS)).loss
+        return torch.autograd.grad(loss, model.head.lstm.weight_ih_l0)[0].flatten()
+
+    assert torch.cosine_similarity(gradient(True), gradient(False), 0) > 0.98
 
 
 def test_a_repeated_text_is_encoded_once_across_windows_and_calls(caching):

@@ -8,12 +8,14 @@ import torch
 
 from ..modeling.document_encoder import ResidualOutput
 from ..modeling.modeling_baseline import CharacterModel
+from ..modeling.onednn import has_fast_bf16
 from .data import TrainingData
 from .examples import Example
 
 _COSINE_LOSSES = ("cosent", "contrastive", "in-batch")
 _CHARACTER_RATE = 2e-3
-_SHALLOW_LAYERS = 6
+_SHALLOW_LAYERS, _BASE_LAYERS = 6, 12
+_MANY_PAIRS = 50_000
 _LORA_RATE = 5e-4
 _LEAST_PAIRS_SEEN = 10_000
 _LEAST_BF16_WIDTH = 256
@@ -78,7 +80,8 @@ def default_arguments(model: Any, recipe: Recipe, pairs: int, given: dict[str, A
     # Longer training on documents gains little, and costs the subjects that it has not seen.
     least_epochs = 1 if recipe.stage == "document" else 3
     defaults = {
-        "per_device_train_batch_size": 32,
+        # A larger batch shares more of its texts, and leaves few pairs too few steps.
+        "per_device_train_batch_size": 64 if recipe.loss == "cross-entropy" and pairs >= _MANY_PAIRS else 32,
         "num_train_epochs": min(max(least_epochs, round(_LEAST_PAIRS_SEEN / pairs)), 10),
         "learning_rate": _LORA_RATE if recipe.lora else _learning_rates(model)[0],
         "train_sampling_strategy": "group_by_length",
@@ -108,7 +111,8 @@ def _learning_rates(model: Any) -> tuple[float, float]:
     if model.reads_sentences:
         return 3e-5, 1e-4
     # A deep backbone can diverge at a rate that suits a shallow one.
-    return 1e-4 if model.config.text_config.num_hidden_layers <= _SHALLOW_LAYERS else 3e-5, 1e-3
+    layers = model.config.text_config.num_hidden_layers
+    return 1e-4 if layers <= _SHALLOW_LAYERS else 5e-5 if layers <= _BASE_LAYERS else 3e-5, 1e-3
 
 
 def _default_stage(model: Any, examples: list[Example], lora: int | None) -> str:
@@ -121,7 +125,6 @@ def _default_stage(model: Any, examples: list[Example], lora: int | None) -> str
 
 
 def _has_fast_bf16(use_cpu: bool) -> bool:
-    if not use_cpu:
-        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    if use_cpu:
+        return has_fast_bf16()
+    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
