@@ -1,14 +1,22 @@
+import itertools
 import json
 import random
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import zhsim
 from helpers import record_backbone_batches, scores, write_csv, zhsim_command
 from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, HAN, LEVERS, learnable_pairs, random_pairs
+from zhsim.retrieval import clusters
+from zhsim.retrieval.matcher import Encoded
+from zhsim.retrieval.near_matches import NearMatches
+from zhsim.retrieval.shard import Shard, as_batches
+from zhsim.retrieval.vectors import Vectors
 
 FAQ = {
     "退货": ["怎么退货", "如何申请退货", "我想退货", "退货怎么申请", "可以退货吗"],
@@ -74,6 +82,33 @@ def test_a_large_group_is_found_whole_and_exact_copies_are_read_once(model):
     batches = record_backbone_batches(pipe.model)
     assert {member.cluster for member in zhsim.dedup(texts, None, pipe, threshold=threshold)} == {1}
     assert sum(map(len, batches)) == 60
+
+
+@pytest.fixture
+def circle(tmp_path):
+    """Makes the `NearMatches` of unit vectors at some angles, which match when they are close enough."""
+
+    def make(degrees, most_degrees):
+        dense = np.stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], 1).astype(np.float32)
+        encoded = Encoded([""] * len(dense), Vectors(dense, sparse.csr_array((len(dense), 0), dtype=np.float32)), None)
+        bank = Shard.write(tmp_path / "bank.arrow", as_batches([encoded], 0, itertools.repeat("{}")))
+        return NearMatches(SimpleNamespace(reranker=None), bank, bank, np.cos(np.radians(most_degrees)))
+
+    return make
+
+
+def test_a_border_between_clusters_spares_most_close_neighbours(circle, monkeypatch):
+    generator = np.random.default_rng(0)
+    near = circle(np.repeat(generator.uniform(0, 360, 60), 12) + generator.normal(0, 0.3, 720), 8)
+
+    def split_groups():
+        leaders, scores = clusters.find_representatives(near)
+        assert (scores >= near.threshold).all() and (leaders[leaders] == leaders).all()
+        return sum(len(set(group)) > 1 for group in leaders.reshape(60, 12))
+
+    split = split_groups()
+    monkeypatch.setattr(clusters, "_ROUNDS", 0)
+    assert split < split_groups()
 
 
 def test_against_another_file_only_its_texts_count(model, tmp_path):
