@@ -14,19 +14,19 @@ from scipy.special import softmax
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
 from data import LabelledPairs
+from zhsim.convert.architectures import CHINESE_BERT
 from zhsim.convert.onnx_graphs import write_graph
 
-BACKBONE = "google-bert/bert-base-chinese"
 STUDENT_LAYERS = 3
 # What `zhsim train` gives a shallow ERAMM.
 TUNED = {"per_device_train_batch_size": 32, "learning_rate": 1e-4, "warmup_steps": 0.1, "bf16": True}
 TUNED |= {"train_sampling_strategy": "group_by_length"}
 
 
-def untrained(layers: int = 12) -> tuple:
+def untrained(layers: int = 12, **settings: object) -> tuple:
     torch.manual_seed(0)
-    model = AutoModelForSequenceClassification.from_pretrained(BACKBONE, num_hidden_layers=layers)
-    return model, AutoTokenizer.from_pretrained(BACKBONE, do_lower_case=True)
+    model = AutoModelForSequenceClassification.from_pretrained(CHINESE_BERT, num_hidden_layers=layers, **settings)
+    return model, AutoTokenizer.from_pretrained(CHINESE_BERT, do_lower_case=True)
 
 
 def save_untrained(folder: Path) -> None:

@@ -11,24 +11,19 @@ import time
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from cross_encoders import untrained
 from data import fudan
 from figures import accuracy_and_auc
 from zhsim.outputs import replacing
 
-BACKBONE = "google-bert/bert-base-chinese"
 BATCH_PAIRS, PEAK_RATE, WARM_UP = 16, 1e-4, 0.1
 
 
 def main(data: Path, state_file: Path, minutes: float) -> None:
     torch.set_num_threads(1)
-    torch.manual_seed(0)
-    tokenizer = AutoTokenizer.from_pretrained(BACKBONE, do_lower_case=True)
     # Without dropout, attention takes the fused kernel, and the budget goes further.
-    model = AutoModelForSequenceClassification.from_pretrained(
-        BACKBONE, num_hidden_layers=3, attention_probs_dropout_prob=0.0
-    )
+    model, tokenizer = untrained(3, attention_probs_dropout_prob=0.0)
     model.get_input_embeddings().requires_grad_(False)
     optimizer = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], fused=True)
 

@@ -10,8 +10,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -20,6 +18,7 @@ import zhsim
 from data import LabelledPairs, fudan, fudan_documents
 from figures import accuracy_and_auc, dot_products, pipeline_scores
 from sentence_store import stored_sentences
+from zhsim.linking import linked_groups
 
 SETTINGS = {"trained": {}, "no-transformer": {"document_layers": 0}, "80-sentences": {"max_sentences": 80}}
 ROWS = [*SETTINGS, "unseen-categories", "statistics", "no-labels", "tf-idf"]
@@ -27,9 +26,8 @@ ROWS = [*SETTINGS, "unseen-categories", "statistics", "no-labels", "tf-idf"]
 
 def tf_idf_classifier(train: LabelledPairs, dev: LabelledPairs, test: LabelledPairs) -> str:
     """Classes are the groups that the similar pairs connect. A pair's score is its chance of sharing a class."""
-    row_of = {text: row for row, text in enumerate(train.texts)}
-    edges = np.array([(row_of[a], row_of[b]) for a, b, label in train.rows if label]).T
-    _, classes = connected_components(coo_matrix((np.ones(edges.shape[1]), edges), shape=[len(row_of)] * 2))
+    group_of = linked_groups([text for *pair, label in train.rows if label for text in pair])
+    classes = [group_of.get(text, -1 - row) for row, text in enumerate(train.texts)]
     vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), sublinear_tf=True, min_df=3)
     features = vectorizer.fit_transform(train.texts)
 

@@ -3,17 +3,21 @@
 python benchmarks/papers.py DATA OUT TABLE [--recipe cpu|paper] [--rows NAME ...]
 
 TABLE is lcqmc or bq (Tables 2 and 3 of the ERAMM paper), ablations (its Table 4) or sentences (the HierBert paper's).
+It may also be best, which is ERAMM with all of its layers on each data set.
 """
 
 import argparse
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import torch
 
 import zhsim
 from data import LabelledPairs, bq, lcqmc, stsb
-from zhsim.quality.fitting import Calibration
+from zhsim.quality.judged import Judged, judge
+from zhsim.quality.metrics import measure
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Budget:
 
 
 RECIPES = {"cpu": Budget(10_000, 2000, 1, 3, None), "paper": Budget(10**9, 10**9, 3, None, "paper")}
+BEST = {"lcqmc": Budget(20_000, 4000, 1, None, None), "bq": Budget(10**9, 10**9, 2, None, None)}
+READERS = {"lcqmc": lcqmc, "bq": bq}
 MODELS = ("abcnn", "siamese-lstm", "esim", "bimpm", "cross-encoder", "eramm")
 ABLATIONS = {
     "eramm": {},
@@ -46,17 +52,21 @@ def trained(
     return folder / "model"
 
 
+def by_argmax(judged: Judged, model) -> Judged:
+    """Calibration keeps the order of the scores, so the raw logits' argmax is a threshold too."""
+    return replace(judged, decisions=judged.scores > model._calibrate(torch.zeros(1, 2)).softmax(-1)[0, 1].item())
+
+
 def classifier_row(folder: Path, name: str, read, data: Path, budget: Budget, **options) -> str:
     """Test accuracy and F1 at the fitted threshold, and by the plain argmax, as the papers probably have them."""
     if not (row := folder / "row.json").exists():
         began = time.process_time()
         pipe = zhsim.load(trained(folder, name, budget, read(data, "train"), read(data, "dev"), **options))
         minutes, test = (time.process_time() - began) / 60, read(data, "test")
-        calibrated = zhsim.evaluate(test.rows, pipe)
-        Calibration().store(pipe.model.config)
+        calibrated = judge(pipe, zhsim.read_pairs(test.rows))
         cells = [
             "{:.2%} ({:.1%} to {:.1%})".format(figures[key], *figures["intervals"][key])
-            for figures in (calibrated, zhsim.evaluate(test.rows, pipe))
+            for figures in map(measure, (calibrated, by_argmax(calibrated, pipe.model)))
             for key in ("accuracy", "f1")
         ]
         row.write_text(json.dumps([*cells, f"{minutes:.1f}"]))
@@ -81,18 +91,20 @@ def main(data: Path, output: Path, table: str, budget: Budget, rows: list[str] |
             cells = classifier_row(folder, "eramm", lcqmc, data, budget, seed=seed, **ABLATIONS[name])
             print(f"| {name}, seed {seed} | {cells} |", flush=True)
         return
+    if table == "best":
+        for name in rows or BEST:
+            cells = classifier_row(output / table / name, "eramm", READERS[name], data, BEST[name], seed=42)
+            print(f"| {name} | {cells} |", flush=True)
+        return
     for name in rows or MODELS:
-        print(
-            f"| {name} | {classifier_row(output / table / name, name, bq if table == 'bq' else lcqmc, data, budget)} |",
-            flush=True,
-        )
+        print(f"| {name} | {classifier_row(output / table / name, name, READERS[table], data, budget)} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path, help="a folder for the checkpoints")
-    parser.add_argument("table", choices=["lcqmc", "bq", "ablations", "sentences"])
+    parser.add_argument("table", choices=[*READERS, "ablations", "sentences", "best"])
     parser.add_argument("--recipe", default="cpu", choices=RECIPES)
     parser.add_argument("--rows", nargs="+")
     args = parser.parse_args()

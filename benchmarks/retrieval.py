@@ -20,7 +20,7 @@ import zhsim
 from data import LabelledPairs, bq, lcqmc
 from zhsim.convert.architectures import find_recipe
 
-THRESHOLDS = np.arange(0.2, 0.96, 0.05).round(2)
+THRESHOLDS = np.arange(0.05, 0.96, 0.05).round(2)
 
 
 @cache
@@ -91,9 +91,7 @@ def dedup(data: Path, models: Path, output: Path, split: str) -> None:
         def at(threshold: float) -> list[bool]:
             result = hashed.self_deduplicate(threshold)
             clusters = {text: text for text in labelled.texts}
-            return same_cluster(
-                labelled, clusters | {d.record: d.duplicates[0][0] for d in result.filtered if d.duplicates}
-            )
+            return same_cluster(labelled, clusters | {found.record: found.duplicate_of for found in result.filtered})
 
         return at
 
@@ -106,7 +104,7 @@ def dedup(data: Path, models: Path, output: Path, split: str) -> None:
         "semhash": (semhash, THRESHOLDS),
         "paraphrase mining": (mining, THRESHOLDS),
         "zhsim": (lambda labelled: ours(labelled, None), THRESHOLDS),
-        "zhsim with a reranker": (lambda labelled: ours(labelled, reranker), (0.2, 0.35, 0.5)),
+        "zhsim with a reranker": (lambda labelled: ours(labelled, reranker), (0.1, 0.2, 0.35)),
     }
     dev, test = bq(data, "dev"), bq(data, split)
     print("| Method | Threshold | Dev F1 | Precision | Recall | F1 |")

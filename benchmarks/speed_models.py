@@ -12,7 +12,7 @@ from cross_encoders import STUDENT_LAYERS, export_cross_encoder, save_untrained,
 from data import bq, lcqmc
 
 DEV_PAIRS, STUDENT_PAIRS = 4000, 30_000
-TRAINED = ["lcqmc", "bq", "student", "cross-encoder", "shallow-cross-encoder"]
+TRAINED = ["lcqmc", "bq", "student", "small-student", "cross-encoder", "shallow-cross-encoder"]
 NAMES = [*TRAINED, "lcqmc-fp32", *(f"{name}-int8" for name in [*TRAINED, "default"])]
 
 
@@ -30,14 +30,13 @@ def make(name: str, data: Path, models: Path) -> object:
     train, dev = read(data, "train"), read(data, "dev").sample(DEV_PAIRS)
     common = {"dev": dev.rows, "epochs": 1, "resume": True}
     if name == "lcqmc":
-        return zhsim.train("eramm", train.sample(20_000).rows, output, learning_rate=5e-5, **common)
+        return zhsim.train("eramm", train.sample(20_000).rows, output, **common)
     if name == "bq":
-        steps = {"max_steps": 450, "per_device_train_batch_size": 64}
-        return zhsim.train("eramm", train.rows, output, learning_rate=5e-5, **steps, **common)
+        return zhsim.train("eramm", train.rows, output, max_steps=450, **common)
     if name == "student":
-        return zhsim.distill(
-            models / "lcqmc", train.sample(STUDENT_PAIRS).rows, output, layers=STUDENT_LAYERS, **common
-        )
+        return zhsim.distill(models / "lcqmc", train.sample(STUDENT_PAIRS).rows, output, layers=3, **common)
+    if name == "small-student":
+        return zhsim.distill(models / "student", train.sample(STUDENT_PAIRS).rows, output, layers=2, **common)
     return output.exists() or train_tuned(train.sample(STUDENT_PAIRS), output, STUDENT_LAYERS)
 
 

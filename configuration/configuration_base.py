@@ -24,6 +24,11 @@ def not_a_checkpoint(model_type: str | None) -> ValueError:
     )
 
 
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise ValueError(f"A threshold must be between 0 and 1, not {threshold}.")
+
+
 @strict
 class SimilarityConfig(PreTrainedConfig):
     """Settings shared by the zhsim models.
@@ -62,9 +67,8 @@ class SimilarityConfig(PreTrainedConfig):
         self.threshold = threshold
 
     def validate_thresholds(self) -> None:
-        for threshold in (self.threshold_for(0), self.threshold_for(sys.maxsize)):
-            if not 0 <= threshold <= 1:
-                raise ValueError(f"A threshold must be between 0 and 1, not {threshold}.")
+        check_threshold(self.threshold_for(0))
+        check_threshold(self.threshold_for(sys.maxsize))
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:

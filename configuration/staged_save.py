@@ -51,14 +51,18 @@ def new_folder(folder: str | os.PathLike) -> Iterator[Path]:
             staging.rename(folder)
 
 
+def flush_to_disk(file: Path) -> None:
+    with file.open("rb+") as handle:
+        os.fsync(handle.fileno())
+
+
 def _move_files(staging: Path, folder: Path) -> list[Path]:
     # Replacing a large file is the one slow rename. Done last, it does not hold the folder half old and half new.
     files = sorted(staging.iterdir(), key=lambda file: file.stat().st_size)
     for file in files:
         if file.suffix == ".safetensors":  # written for its owner alone, whatever the umask
             file.chmod(files[0].stat().st_mode)
-        with file.open("rb+") as handle:
-            os.fsync(handle.fileno())
+        flush_to_disk(file)
     try:
         for file in files:
             file.replace(folder / file.name)

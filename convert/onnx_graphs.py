@@ -12,9 +12,8 @@ from torch import nn
 from torch.export import Dim
 from torch.onnx.ops import symbolic
 
+from .export_format import ENCODER_FILE, HEAD_FILE
 from .int8_layers import Int8Linear, input_peaks, quantize_backbone
-
-ENCODER_FILE, HEAD_FILE = "encoder.onnx", "head.onnx"
 
 _OPSET = 23  # the first with a fused attention
 
@@ -76,23 +75,21 @@ class _OnnxLstm(nn.Module):
         super().__init__()
         self.size = size = lstm.hidden_size
         # From torch's order of the gates (input, forget, cell, output) to ONNX's (input, output, forget, cell).
-        self.input_weights, self.state_weights, input_bias, state_bias = (
-            nn.Parameter(torch.stack(both).unflatten(1, (4, size))[:, [0, 3, 1, 2]].flatten(1, 2))
+        input_weights, state_weights, *biases = (
+            torch.stack(both).unflatten(1, (4, size))[:, [0, 3, 1, 2]].flatten(1, 2)
             for both in zip(*lstm.all_weights, strict=True)
         )
-        self.biases = nn.Parameter(torch.cat([input_bias, state_bias], 1))
         self.projection = None
         if peaks is not None:
             linear = nn.Linear(lstm.input_size, 8 * size, bias=False, device="meta")
-            linear.weight = nn.Parameter(self.input_weights.flatten(0, 1))
+            linear.weight = nn.Parameter(input_weights.flatten(0, 1))
             self.projection = Int8Linear(linear, peaks)
-            self.input_weights = nn.Parameter(torch.eye(4 * size).repeat(2, 1, 1))
+            input_weights = torch.eye(4 * size).repeat(2, 1, 1)
         self.directions = nn.ParameterList(
             weights[direction : direction + 1].clone()
             for direction in (0, 1)
-            for weights in (self.input_weights, self.state_weights, self.biases)
+            for weights in (input_weights, state_weights, torch.cat(biases, 1))
         )
-        del self.input_weights, self.state_weights, self.biases
 
     def forward(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         batch, length = mask.shape

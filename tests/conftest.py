@@ -22,7 +22,8 @@ from transformers import (
 import zhsim
 from samples import ALPHABET
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+examples = int(os.environ.get("FUZZ_EXAMPLES", 200))
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=examples)
 settings.load_profile("seeded")
 
 # Few positions, so that ordinary test texts need several windows. Wide weights, so that every input moves the score.

@@ -43,6 +43,17 @@ def test_an_export_scores_as_its_source_and_keeps_the_promises(exported):
         pipe("退货", " ")
 
 
+def test_threads_that_share_a_batch_give_the_scores_of_one(exported):
+    pairs, threads, results = random_pairs(400), torch.get_num_threads(), []
+    try:
+        for count in (1, 2):
+            torch.set_num_threads(count)
+            results.append(scores(zhsim.load(exported[1])(pairs)))
+    finally:
+        torch.set_num_threads(threads)
+    assert results[1] == pytest.approx(results[0], abs=1e-3)
+
+
 def test_an_export_reuses_encodings(exported):
     pipe = zhsim.load(exported[1])
     batches = record_backbone_batches(pipe.model)

@@ -2,9 +2,11 @@ import json
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -86,6 +88,23 @@ def test_any_run_of_updates_leaves_the_right_rows_and_no_spare_file(embedder, tm
             expected = {row: text for row, text in expected.items() if text not in texts}
         assert rows(reader) == rows(index) == sorted(expected.items())
     assert len(list(folder.glob("shard-*"))) <= len(expected).bit_length()
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".csv", ".parquet"])
+def test_a_table_of_questions_gets_its_answers_or_none(model, tmp_path, suffix):
+    index = zhsim.index(write_csv(tmp_path / "faq.csv", FAQ), tmp_path / "index", model)
+    index.add([{"问题": "你好", "row": 7}])
+    asked = write_csv(tmp_path / "asked.csv", [("score", "问题"), (5, BANK[1]), (4, "😀"), (3, "你好")], "gb18030")
+    done = zhsim_command("match", index.folder, asked, "--threshold", 1, "--output", output := tmp_path / f"o{suffix}")
+    assert "2 of 3 rows have a match" in done.stderr
+    read = {".xlsx": partial(pd.read_excel, dtype=str), ".csv": partial(pd.read_csv, dtype=str)}.get(suffix)
+    table = (read or pd.read_parquet)(output).fillna({"match": "", "match_编号": "", "match_答案": ""})
+    assert list(table)[:5] == ["score", "问题", "predicted_score", "match_row", "match"]
+    assert list(table["match"]) == [BANK[1], "", "你好"] and list(table["match_编号"]) == ["001", "", ""]
+    assert table["match_答案"][0] == "'" * (suffix == ".csv") + "=答1" and int(table["predicted_match_row"][2]) == 7
+    assert zhsim.match(index, asked, threshold=0) == [hits[0] for hits in index.search_many(table["问题"], threshold=0)]
+    write_csv(asked, [("id", "问题"), (1, "退货"), (2, "\u200b")])
+    assert "asked.csv, row 3" in zhsim_command("match", index.folder, asked).stderr
 
 
 def test_the_command_adds_removes_and_replaces(model, reranker, tmp_path):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .retrieval.deduplication import dedup as dedup
     from .retrieval.indexing import Index as Index
     from .retrieval.indexing import index as index
+    from .retrieval.matching import match as match
     from .retrieval.mining import faq_pairs as faq_pairs
     from .retrieval.mining import mine_negatives as mine_negatives
     from .scoring import score as score
@@ -61,6 +62,7 @@ _MODULE_OF = {
     "from_state_dict": "convert",
     "index": "retrieval.indexing",
     "load": "loading",
+    "match": "retrieval.matching",
     "mine_negatives": "retrieval.mining",
     "pretrain": "training.pretraining",
     "push": "publishing",

@@ -12,10 +12,7 @@ _OPTIONS_THAT_CUT = ("long_text", "max_length", "truncation")
 
 def scoring_digest(pipe: Any) -> str:
     """Equal for pipelines that give the same scores and labels."""
-    return _digest(pipe, pipe.model.config.to_json_string())
-
-
-def _digest(pipe: Any, settings: object) -> str:
+    settings = pipe.model.config.to_json_string()
     options = [pipe._forward_params.get(name) for name in _OPTIONS_THAT_CUT]
     digest = hashlib.sha256(json.dumps([settings, options]).encode())
     for weight in pipe.model.state_dict().values():

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .configuration.staged_save import new_folder
+from .convert.export_format import EXPORT_FORMAT, save_other_weights
 from .convert.sample_pairs import SAMPLE_PAIRS
 from .extras import require_extra
 from .loading import load, load_weights
@@ -44,7 +45,6 @@ def export(
     """
     require_extra("onnx", "Exporting")
     from .convert.onnx_graphs import write_graphs
-    from .onnx_runtime import EXPORT_FORMAT, save_other_weights
 
     precision = "int8" if int8 else "fp32"
     own = None if check is None else read_pairs(check, labelled=False, **reading).shuffle(0)[:_MOST_CHECKED]

@@ -1,7 +1,6 @@
 """Runs an export. The model keeps its class, with ONNX Runtime in the place of its backbone and its head."""
 
 import math
-import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,20 +11,16 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import nn
 from transformers import AutoModel
 
 from .configuration.staged_save import save_staged
-from .convert.onnx_graphs import ENCODER_FILE, HEAD_FILE
+from .convert.export_format import ENCODER_FILE, EXPORT_FORMAT, HEAD_FILE, WEIGHTS_FILE, save_other_weights
 from .modeling.batching import BatchBudget, length_mask
 
 Arrays = Sequence[np.ndarray]
 
-EXPORT_FORMAT = 1
-WEIGHTS_FILE = "pooling.safetensors"
-
-_IN_GRAPHS = ("backbone.", "head.", "document_encoder.")
 _SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # seven times, in onnxruntime 1.32 on x86
 _FEW_TOKENS = 96
 _BATCH_TOKENS = 8192  # enough parts for the threads to share
@@ -103,7 +98,7 @@ class Encoder(Graph):
 def _in_small_parts(arrays: Arrays) -> list[Arrays]:
     rows, length = arrays[0].shape[:2]
     count = min(math.ceil(rows * length / _TOKENS_AT_ONCE), rows)
-    return list(zip(*(np.array_split(array, count) for array in arrays), strict=True))
+    return [arrays] if count == 1 else list(zip(*(np.array_split(array, count) for array in arrays), strict=True))
 
 
 def _open_session(file: Path, threads: int) -> Any:
@@ -130,22 +125,13 @@ def load_export(folder: Path, config: Any) -> Any:
     setattr(model, "document_encoder" if model.reads_sentences else "head", Graph(folder / HEAD_FILE))
     model.load_state_dict(model.state_dict() | load_file(folder / WEIGHTS_FILE), assign=True)
     model.default_budget = lambda: BatchBudget(_BATCH_TOKENS)
-    model.save_pretrained = lambda target, **options: save_staged(model, target, _writer(model), **options)
+    model.save_pretrained = partial(save_staged, model, write=partial(_write, model))
     return model.requires_grad_(False).eval()
 
 
-def save_other_weights(model: Any, folder: str | os.PathLike) -> None:
-    """HierBert's pooling and lexical tables, which stay in torch."""
-    weights = {name: weight for name, weight in model.state_dict().items() if not name.startswith(_IN_GRAPHS)}
-    save_file(weights, Path(folder, WEIGHTS_FILE))
-
-
-def _writer(model: Any) -> Any:
-    def write(folder: str) -> None:
-        model.config.save_pretrained(folder)
-        save_other_weights(model, folder)
-        for graph in (module for module in model.modules() if isinstance(module, Graph)):
-            for file in graph.file.parent.glob(f"{graph.file.name}*"):  # past 2 GB, weights lie in a second file
-                shutil.copyfile(file, Path(folder, file.name))
-
-    return write
+def _write(model: Any, folder: str) -> None:
+    model.config.save_pretrained(folder)
+    save_other_weights(model, folder)
+    for graph in (module for module in model.modules() if isinstance(module, Graph)):
+        for file in graph.file.parent.glob(f"{graph.file.name}*"):  # past 2 GB, weights lie in a second file
+            shutil.copyfile(file, Path(folder, file.name))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .configuration.staged_save import STAGING_PREFIX
+from .configuration.staged_save import STAGING_PREFIX, flush_to_disk
 
 
 def check_output(output: Path, source: object) -> None:
@@ -27,8 +27,7 @@ def replacing(output: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=target.parent) as folder:
         staged = Path(folder, output.name)
         yield staged
-        with staged.open("rb+") as file:
-            os.fsync(file.fileno())
+        flush_to_disk(staged)
         if target.exists():
             staged.chmod(target.stat().st_mode)
         staged.replace(target)

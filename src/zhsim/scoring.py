@@ -64,7 +64,7 @@ def score(
 
         def write(scored: Iterable[Result]) -> None:
             rows = zip((record.cells for record in _records(tables)), scored, strict=True)
-            write_extended(target, own_columns(tables[0], survey), survey, {"score": float, "label": str}, rows)
+            write_extended(target, own_columns(tables[0], survey), survey, [("score", float), ("label", str)], rows)
 
         if path is None:
             write(results(0))

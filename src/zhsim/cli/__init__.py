@@ -3,6 +3,9 @@
 Commands import what they need when they run, so that `--help` does not load torch.
 """
 
+import atexit
+import gc
+
 import typer
 
 from .calibrate import calibrate
@@ -13,12 +16,15 @@ from .evaluate import evaluate
 from .export import export
 from .index import index
 from .init import init
+from .match import match
 from .pretrain import pretrain
 from .push import push
 from .score import score
 from .search import search
 from .serve import serve
 from .train import train
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 app = typer.Typer(
     help="Chinese text similarity for short questions and long documents.",
@@ -31,6 +37,7 @@ for command in (
     score,
     index,
     search,
+    match,
     dedup,
     serve,
     init,
@@ -45,3 +52,11 @@ for command in (
     # The flags that these do not know are TrainingArguments.
     passes_on = command in (train, distill, pretrain)
     app.command(context_settings={"allow_extra_args": passes_on, "ignore_unknown_options": passes_on})(command)
+
+
+def main() -> None:
+    # Importing torch and transformers makes millions of objects that are never garbage. Looking through them again and
+    # again, and once more at the exit, took a third of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    app(prog_name="zhsim")

@@ -27,9 +27,10 @@ def dedup(
     with reporting_errors():
         hide_loading_bars()
         from ..retrieval import deduplication
+        from ..tables.extending import STANDARD_OUTPUT
 
         use_utf8_output()
-        target = output or deduplication.STANDARD_OUTPUT
+        target = output or STANDARD_OUTPUT
         members = deduplication.dedup(
             texts, target, model, reranker, against=against, threshold=threshold, ray=ray, **reading
         )

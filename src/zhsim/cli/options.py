@@ -36,6 +36,8 @@ OutputTable = Annotated[
         help="A .csv, .tsv, .xlsx, .jsonl, .json or .parquet file.", show_default="JSON Lines on standard output"
     ),
 ]
+IndexFolder = Annotated[Path, typer.Argument(metavar="INDEX", help="What `zhsim index` wrote.")]
+Moved = Annotated[str | None, typer.Option(help="Where it is now, if it has moved.", show_default="the index's")]
 Reranker = Annotated[str | None, typer.Option(help="A trained ERAMM that confirms the model's candidates.")]
 Threshold = Annotated[
     float | None, typer.Option(help="The least score of a match.", show_default="the reranker's, or the model's")

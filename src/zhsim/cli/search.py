@@ -2,25 +2,23 @@
 
 import json
 import re
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from .console import hide_loading_bars, reporting_errors, use_utf8_output
-from .options import AsJson, Threshold
+from .options import AsJson, IndexFolder, Moved, Threshold
 
 _SHOWN_CHARACTERS = 300
-_Moved = Annotated[str | None, typer.Option(help="Where it is now, if it has moved.", show_default="the index's")]
 
 
 def search(
-    index: Annotated[Path, typer.Argument(metavar="INDEX", help="What `zhsim index` wrote.")],
+    index: IndexFolder,
     query: Annotated[str, typer.Argument(metavar="QUERY")],
     top_k: Annotated[int, typer.Option(help="The most rows to give.", min=1)] = 5,
     threshold: Threshold = None,
-    model: _Moved = None,
-    reranker: _Moved = None,
+    model: Moved = None,
+    reranker: Moved = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the rows of an index that match a text, or say "no match"."""

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..serving.defaults import HOST, MAX_BODY_BYTES, MAX_QUEUE, PORT
 from .console import hide_loading_bars, reporting_errors
 
 
@@ -13,14 +14,16 @@ def serve(
         str | None, typer.Option(help="Scores pairs.", show_default="the index's reranker or model, or the default")
     ] = None,
     index: Annotated[Path | None, typer.Option(help="An index, for /search.")] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = HOST,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = PORT,
     api_key: Annotated[
         str | None,
         typer.Option(envvar="ZHSIM_API_KEY", help="Demand it as a Bearer token, and as the page's password."),
     ] = None,
-    max_body_bytes: Annotated[int, typer.Option(help="A larger request gets 413.", min=1)] = 8_000_000,
-    max_queue: Annotated[int, typer.Option(help="With this many requests waiting, the next gets 429.", min=1)] = 256,
+    max_body_bytes: Annotated[int, typer.Option(help="A larger request gets 413.", min=1)] = MAX_BODY_BYTES,
+    max_queue: Annotated[
+        int, typer.Option(help="With this many requests waiting, the next gets 429.", min=1)
+    ] = MAX_QUEUE,
     page: Annotated[bool, typer.Option(help="Serve a page to compare and search.")] = True,
 ) -> None:
     """Serve a model over HTTP, with a page for a browser."""

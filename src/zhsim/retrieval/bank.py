@@ -46,9 +46,11 @@ class Bank:
         return (json.dumps(json.loads(line)) for line in lines)  # in ASCII, which holds a lone surrogate too
 
     def keys(self, pipes: Iterable[Any]) -> list[str]:
-        """Equal for texts that are equal after normalisation. A text that one of `pipes` cannot read is an error."""
-        checked = [self._normalized(pipe) for pipe in pipes]
-        return [comparable(text) for (text,) in checked[0]]
+        """Equal for texts that are equal after normalisation."""
+        return [comparable(text) for (text,) in self.check(pipes)]
 
-    def _normalized(self, pipe: Any) -> list[Row]:
-        return list(read_with_origins(pipe.read_texts, ((record.origin, record.texts[0]) for record in self.records)))
+    def check(self, pipes: Iterable[Any]) -> list[Row]:
+        """Raise for a text that one of `pipes` cannot read, and give the texts as the first normalises them."""
+        given = [(record.origin, record.texts[0]) for record in self.records]
+        normalized = [list(read_with_origins(pipe.read_texts, given)) for pipe in pipes]
+        return normalized[0]

@@ -1,23 +1,19 @@
 """Finds the duplicates in a table, or those that it shares with another."""
 
 import os
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..configuration.configuration_base import check_threshold
 from ..loading import ModelSource
 from ..ray_cluster import keeping_stdout_clean
-from ..tables.extending import survey_for, write_extended
+from ..tables.extending import destination, survey_for, write_extended
 from ..tables.sources import Source
 from .bank import Bank
 from .clusters import best_matches, find_representatives
 from .matcher import Matcher
 from .near_matches import NearMatches
-from .searching import check_threshold
 from .shard import scratch_shard
-
-STANDARD_OUTPUT = "-"
 
 _QUOTED_CHARACTERS = 200
 
@@ -54,8 +50,8 @@ def dedup(
         reading: The fields of `Reading`.
     """
     check_threshold(threshold)
-    path = None if output in (None, STANDARD_OUTPUT) else Path(str(output))
-    survey = survey_for(path, texts, against)
+    target = destination(output)
+    survey = survey_for(target, texts, against)
     bank, other = Bank.read(texts, reading, survey), None if against is None else Bank.read(against, reading)
     matcher = Matcher(model, reranker)
     if threshold is None:  # not the one for documents, which two articles on one topic pass
@@ -69,11 +65,9 @@ def dedup(
                 members = list(_across(own, others, NearMatches(matcher, shard, other_shard, threshold)))
     numbers: dict[int, int] = {}
     members = [m._replace(cluster=numbers.setdefault(m.cluster, len(numbers) + 1)) for m in members]
-    if output is not None:
+    if target is not None:
         rows = zip((record.cells for record in bank.records), members, strict=True)
-        write_extended(
-            path or sys.stdout, bank.columns, survey, {"cluster": int, "duplicate_of": str, "score": float}, rows
-        )
+        write_extended(target, bank.columns, survey, zip(Membership._fields, (int, str, float), strict=True), rows)
     return members
 
 

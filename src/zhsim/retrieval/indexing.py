@@ -45,7 +45,7 @@ def index(
     bank = Bank.read(texts, reading)
     check_can_hold(len(bank.records))
     matcher = Matcher(model, reranker)
-    bank.keys(matcher.pipes)
+    bank.check(matcher.pipes)
     given = zip(("model", "reranker"), matcher.pipes, (model, reranker), strict=False)
     models = {role: model_records.describe(pipe, name, folder) for role, pipe, name in given}
     with storage.updating(folder):
@@ -73,6 +73,11 @@ class Index:
 
     def __len__(self) -> int:
         return sum(map(len, self._current().parts))
+
+    @property
+    def field_names(self) -> list[str]:
+        """The rows' other columns. Tables that were added later may have brought new ones."""
+        return list(dict.fromkeys(name for part in self._current().parts for name in part.shard.field_names()))
 
     def search(self, query: str, top_k: int = 5, **options: Any) -> list[Hit]:
         """The rows that match `query`, best first. An empty list means no match. `search_many` has the options."""
@@ -103,7 +108,7 @@ class Index:
         """Add a table's rows, and return their numbers."""
         bank = Bank.read(texts, reading)
         check_can_hold(len(self) + len(bank.records))
-        bank.keys(self.matcher.pipes)
+        bank.check(self.matcher.pipes)
         with storage.updating(self.folder):
             before = self._current()
             self._commit(_with_rows(before, self.folder, bank, self.matcher, ray))

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypedDict
+from typing import Any
 
+from typing_extensions import TypedDict  # pydantic refuses that of `typing` before Python 3.12
+
+from ..configuration.configuration_base import check_threshold
 from ..modeling.normalization import comparable
 from .matcher import Encoded, Matcher
 from .shard import Shard
@@ -28,11 +31,6 @@ class _Candidate:
     position: int
     cosine: float
     score: float
-
-
-def check_threshold(threshold: float | None) -> None:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise ValueError(f"A threshold must be between 0 and 1, not {threshold}.")
 
 
 def search_parts(

@@ -100,6 +100,11 @@ class Shard:
     def fields(self, position: int) -> dict[str, Any]:
         return json.loads(self._table["fields"][position].as_py())
 
+    def field_names(self) -> list[str]:
+        """The rows of a batch come from one table."""
+        firsts = (chunk[0].as_py() for chunk in self._table["fields"].chunks if len(chunk))
+        return list(dict.fromkeys(name for fields in firsts for name in json.loads(fields)))
+
     def states(self, position: int) -> torch.Tensor:
         stored = bytearray(self._table["states"][position].as_buffer())
         return torch.frombuffer(stored, dtype=torch.float16).view(-1, self._sizes["state_size"])

@@ -4,7 +4,6 @@ An update writes new shards and then replaces the manifest, in one rename. So a 
 """
 
 import json
-import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -17,7 +16,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from ..configuration.staged_save import STAGING_PREFIX
+from ..configuration.staged_save import STAGING_PREFIX, flush_to_disk
 from ..outputs import replacing
 from .shard import Shard
 
@@ -38,8 +37,7 @@ class Part:
     def write(cls, folder: Path, batches: Iterable[Any]) -> "Part":
         shard = Shard.write(folder / f"{_SHARD_PREFIX}{uuid.uuid4().hex[:12]}.arrow", batches)
         for file in _files(shard):
-            with file.open("rb+") as handle:
-                os.fsync(handle.fileno())
+            flush_to_disk(file)
         return cls(shard, np.ones(len(shard), dtype=bool))
 
     def __len__(self) -> int:

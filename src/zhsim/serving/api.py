@@ -14,9 +14,10 @@ from starlette.exceptions import HTTPException as AnyHTTPException
 
 from ..modeling.tokenization_zhsim import SIDES, TextError
 from ..quality.judged import gives_probabilities
+from ..retrieval.searching import Hit
 from .batcher import Overloaded
 from .guards import error_reply
-from .schemas import MOST_TEXTS, Error, Rank, RerankRequest, SearchHit, SearchRequest, SimilarityRequest
+from .schemas import MOST_TEXTS, Error, Rank, RerankRequest, SearchRequest, SimilarityRequest
 from .service import Service
 
 _LEAST_PROBABILITY = 1e-7  # so that log-odds are finite
@@ -63,8 +64,8 @@ def make_api(service: Service, api_key: str | None) -> FastAPI:
         order = sorted(range(len(values)), key=lambda index: -values[index])
         return [Rank(index=i, score=values[i], text=request.texts[i] if request.return_text else None) for i in order]
 
-    @routes.post("/search", response_model=list[SearchHit])
-    async def search(request: SearchRequest) -> Any:
+    @routes.post("/search")
+    async def search(request: SearchRequest) -> list[Hit]:
         """The index's rows that match the query, best first. An empty list means no match."""
         if service.index is None:
             raise HTTPException(404, "This server has no index. Start it with --index.")

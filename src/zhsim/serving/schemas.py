@@ -1,6 +1,6 @@
 """Requests and replies. Those of /similarity and /rerank have the shapes of text-embeddings-inference."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -43,14 +43,6 @@ class SearchRequest(BaseModel):
     query: str = Field(examples=["怎么退货"])
     top_k: int = Field(5, ge=1, le=MOST_TEXTS)
     threshold: float | None = Field(None, ge=0, le=1)
-
-
-class SearchHit(BaseModel):
-    row: int
-    text: str
-    score: float
-    relevance: float
-    fields: dict[str, Any]
 
 
 class Error(BaseModel):

@@ -9,13 +9,12 @@ from typing import Any
 from ..extras import require_extra
 from ..loading import ModelSource
 from ..retrieval.indexing import Index
+from .defaults import HOST, MAX_BODY_BYTES, MAX_QUEUE, PORT
 from .service import Service
 
 logger = logging.getLogger(__name__)
 
 IndexSource = str | os.PathLike | Index | None
-
-_MAX_QUEUE = 256
 
 
 def create_app(
@@ -23,8 +22,8 @@ def create_app(
     index: IndexSource = None,
     *,
     api_key: str | None = None,
-    max_body_bytes: int = 8_000_000,
-    max_queue: int = _MAX_QUEUE,
+    max_body_bytes: int = MAX_BODY_BYTES,
+    max_queue: int = MAX_QUEUE,
     page: bool = True,
 ) -> Any:
     """The server as a FastAPI application.
@@ -57,11 +56,11 @@ def create_app(
 def create_page(model: ModelSource = None, index: IndexSource = None) -> Any:
     """The page alone, as Gradio `Blocks`, for a Hub Space."""
     require_extra("serve", "The page")
-    return _import_page()[1].make_page(Service(model, index, _MAX_QUEUE))
+    return _import_page()[1].make_page(Service(model, index, MAX_QUEUE))
 
 
 def serve(
-    model: ModelSource = None, index: IndexSource = None, *, host: str = "127.0.0.1", port: int = 8000, **options: Any
+    model: ModelSource = None, index: IndexSource = None, *, host: str = HOST, port: int = PORT, **options: Any
 ) -> None:
     """Run `create_app(model, index, **options)` until interrupted."""
     require_extra("serve", "Serving")

@@ -1,6 +1,7 @@
 """Reads workbooks, Parquet files and `datasets` data sets."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -44,14 +45,20 @@ def read_workbook(path: Path, name: str, sheet_name: str | None, sides: int) -> 
 def read_parquet(path: Path, name: str) -> Grid:
     from pyarrow import ArrowException, parquet
 
+    @contextmanager
+    def opened() -> Iterator[Any]:
+        try:
+            with parquet.ParquetFile(path, pre_buffer=False) as file:
+                yield file
+        except (ArrowException, OSError, UnicodeError) as error:
+            raise ValueError(f"{name} is a damaged or incomplete Parquet file: {error}") from error
+
     def rows() -> Iterator[Row]:
-        with parquet.ParquetFile(path, pre_buffer=False) as file:
+        with opened() as file:
             yield from _numbered(batch.to_pydict() for batch in file.iter_batches(_BATCH_ROWS))
 
-    try:
-        return Grid(name, rows, parquet.read_schema(path).names)
-    except ArrowException as error:
-        raise ValueError(f"{name} is a damaged or incomplete Parquet file: {error}") from error
+    with opened() as file:
+        return Grid(name, rows, file.schema_arrow.names)
 
 
 def read_dataset(dataset: Any, name: str) -> Grid:

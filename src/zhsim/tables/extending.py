@@ -1,5 +1,7 @@
 """Writes a table's own rows again, with new columns after them."""
 
+import os
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -8,10 +10,16 @@ from ..outputs import check_output, replacing
 from .table import Table
 from .writers import Survey, check_suffix, json_lines, write_table
 
+STANDARD_OUTPUT = "-"
 
-def survey_for(output: Path | None, *sources: object) -> Survey:
+
+def destination(output: str | os.PathLike | None) -> Path | TextIO | None:
+    return None if output is None else sys.stdout if output == STANDARD_OUTPUT else Path(output)
+
+
+def survey_for(output: Path | TextIO | None, *sources: object) -> Survey:
     """Refuse an output that cannot be written, and start the survey that its format needs."""
-    if output is None:
+    if not isinstance(output, Path):
         return Survey(".jsonl")
     suffix = check_suffix(output)
     for source in sources:
@@ -37,16 +45,17 @@ def write_extended(
     output: Path | TextIO,
     own: dict[str, int],
     survey: Survey,
-    added: dict[str, type],
+    added: Iterable[tuple[str, type]],
     rows: Iterable[tuple[Sequence[Any], Sequence[Any]]],
 ) -> None:
     """Write each row's own cells and then its added ones. A stream gets JSON Lines."""
     columns = {name: survey.types(column) for name, column in own.items()}
     taken = {name.casefold() for name in own}
-    for name, kind in added.items():
-        while name in taken:  # the input's own `label` keeps its name
+    for name, kind in added:
+        while name.casefold() in taken:  # the input's own `label` keeps its name
             name = f"predicted_{name}"
         columns[name] = {kind}
+        taken.add(name.casefold())
     joined = ([*(cells[column] for column in own.values()), *new] for cells, new in rows)
     if not isinstance(output, Path):
         output.writelines(f"{line}\n" for line in json_lines(columns, joined))

@@ -31,11 +31,12 @@ class Survey:
     def add(self, cells: Sequence[Any], origin: str) -> None:
         self.rows += 1
         self._row_types.add(tuple(map(_kind, cells)))
-        if self.suffix != ".xlsx":
-            return
-        if self.rows > _XLSX_ROWS:
+        if self.suffix == ".xlsx" and self.rows > _XLSX_ROWS:
             raise ValueError(f"An xlsx sheet holds {_XLSX_ROWS:,} rows, and there are more. Write .csv or .parquet.")
-        if any(len(_as_text(cell)) > _XLSX_CELL_CHARACTERS for cell in cells):
+        self.check_cells(cells, origin)
+
+    def check_cells(self, cells: Sequence[Any], origin: str) -> None:
+        if self.suffix == ".xlsx" and any(len(_as_text(cell)) > _XLSX_CELL_CHARACTERS for cell in cells):
             raise ValueError(
                 f"{origin}: an xlsx cell holds {_XLSX_CELL_CHARACTERS:,} characters. Write .jsonl instead."
             )

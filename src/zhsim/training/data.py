@@ -9,7 +9,9 @@ from typing import Any
 import torch
 
 from ..corpus import LEAST_DOCUMENTS
+from ..loading import ModelSource
 from ..modeling.segments import Segment
+from ..retrieval.mining import faq_pairs, mine_negatives
 from ..tables.reader import read_pairs, read_texts
 from ..tables.sources import Source
 from .examples import Example, ExampleReader, distinct_texts
@@ -26,6 +28,18 @@ def read_tables(train: Source, dev: Source | None, documents: bool, reading: dic
     train_set = (read_texts if documents else read_pairs)(train, **reading)
     needs_labels = documents or "label" in train_set.column_names
     return train_set, None if dev is None else read_pairs(dev, labelled=needs_labels or None, **reading)
+
+
+def mine_tables(
+    train: Source, dev: Source | None, negatives: Source | None, miner: ModelSource, seed: int, reading: dict[str, Any]
+) -> tuple[Any, Any]:
+    """`read_tables` for similar pairs with a bank of `negatives` or, where that is None, for an FAQ."""
+    # An FAQ's column flags would not fit a table of pairs.
+    dev_set = None if dev is None else read_pairs(dev, labelled=True, **({} if negatives is None else reading))
+    if negatives is not None:
+        return mine_negatives(train, negatives, miner, **reading), dev_set
+    pairs, held_out = faq_pairs(train, miner, hold_out=dev is None, seed=seed, **reading)
+    return pairs, held_out if dev is None else dev_set
 
 
 class TrainingData:

@@ -9,10 +9,8 @@ from transformers import TrainingArguments
 from ..corpus import LEAST_DOCUMENTS, fit_statistics, has_statistics
 from ..loading import ModelSource
 from ..quality.fitting import check_precision
-from ..retrieval.mining import faq_pairs, mine_negatives
-from ..tables.reader import read_pairs
 from ..tables.sources import Source
-from .data import TrainingData, read_tables
+from .data import TrainingData, mine_tables, read_tables
 from .examples import distinct_texts
 from .job import Job, calibrate_or_warn
 from .objective import Objective
@@ -79,13 +77,8 @@ def train(
         return {}
     if documents + faq + (negatives is not None) > 1:
         raise ValueError("Give only one of --documents, --faq and --negatives.")
-    if faq:
-        pairs, held_out = faq_pairs(train, miner, hold_out=dev is None, seed=job.seed, **job.reading)
-        tables = pairs, held_out if dev is None else read_pairs(dev, labelled=True)
-    elif negatives is not None:
-        tables = mine_negatives(train, negatives, miner, **job.reading), None
-        if dev is not None:
-            tables = tables[0], read_pairs(dev, labelled=True, **job.reading)
+    if faq or negatives is not None:
+        tables = mine_tables(train, dev, negatives, miner, job.seed, job.reading)
     else:
         tables = read_tables(train, dev, documents, job.reading)
     network, tokenizer, base_model = open_model(model, backbone, layers, preset, long_text, job.seed)

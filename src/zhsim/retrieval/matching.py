@@ -1,0 +1,50 @@
+"""Answers a whole table of questions from an index."""
+
+import os
+from typing import Any
+
+from ..configuration.configuration_base import check_threshold
+from ..tables.extending import destination, survey_for, write_extended
+from ..tables.sources import Source
+from .bank import Bank
+from .indexing import Index
+from .searching import Hit
+
+
+def match(
+    index: str | os.PathLike | Index,
+    texts: Source,
+    output: str | os.PathLike | None = None,
+    *,
+    threshold: float | None = None,
+    **reading: Any,
+) -> list[Hit | None]:
+    """Each row's best match in an index, or None where it has no match.
+
+    Args:
+        index: An index, or its folder.
+        texts: Any source that `read_texts` takes.
+        output: A table to write, with the rows and their matches' columns, or "-" for standard output.
+        threshold: The least score of a match. By default it is the reranker's threshold, or else the model's.
+        reading: The fields of `Reading`.
+    """
+    check_threshold(threshold)
+    target = destination(output)
+    survey = survey_for(target, texts)
+    questions = Bank.read(texts, reading, survey)
+    opened = index if isinstance(index, Index) else Index(index)
+    questions.check(opened.matcher.pipes)
+    best = [hits[0] if hits else None for hits in opened.search_many(questions.texts, 1, threshold=threshold)]
+    if target is None:
+        return best
+    fields = opened.field_names
+    cells = [
+        [hit["score"], hit["row"], hit["text"], *map(hit["fields"].get, fields)] if hit else [None] * (3 + len(fields))
+        for hit in best
+    ]
+    for record, added in zip(questions.records, cells, strict=True):
+        survey.check_cells(added, f"The match of {record.origin}")
+    columns = [("score", float), ("match_row", int), ("match", str), *((f"match_{name}", str) for name in fields)]
+    rows = zip((record.cells for record in questions.records), cells, strict=True)
+    write_extended(target, questions.columns, survey, columns, rows)
+    return best
