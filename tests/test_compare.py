@@ -106,8 +106,9 @@ def test_the_page_in_a_browser(default, browser, tmp_path):
     assert lit() == [FOOTBALL[: FOOTBALL.index("。") + 1]] * 2
     assert panes[1].get_property("scrollTop") > 0
     changed = [contract(amount).split("\n")[24] for amount in (1250, 9250)]
-    browser.find_element(By.ID, "next").click()
-    assert lit() == changed
+    for expected in (changed, ["", BAKING]):
+        browser.find_element(By.ID, "next").click()
+        assert lit() == expected
     browser.find_element(By.CSS_SELECTOR, "rect.same").click()
     assert lit() != changed
     browser.find_element(By.CSS_SELECTOR, "rect.changed").click()
@@ -123,6 +124,12 @@ def test_the_terminal_shows_each_text_whole(default):
     assert rows[0] == ["-", "[bold]", "[2J今天天气很好。"]
     assert rows[1][1:] == ["乙方应当向甲方支付货款一千元。", "乙方应当向甲方支付货款九千元。"]
     assert rows[2:] == [["=", *["本合同自双方签字之日起生效。"] * 2], ["+", "请保管好收据。"]]
+
+
+def test_the_terminal_folds_what_is_the_same_and_never_rounds_a_change_away(default):
+    lines = zhsim_command("compare", contract(1250), contract(1251), "--explain", env={"COLUMNS": "160"}).stdout
+    assert lines.startswith("0.99") and len(lines.splitlines()) < 20
+    assert all(words in lines for words in ("1250", "1251", "… 22 more", "1 changed or reworded, 0 in one text"))
 
 
 def test_the_page_does_not_overwrite_an_input(tmp_path):

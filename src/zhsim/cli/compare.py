@@ -28,6 +28,7 @@ def compare(
         texts = (read_document(a), read_document(b)) if files else (a, b)
         hide_loading_bars()
         from ..comparison.page import comparison_page
+        from ..comparison.pieces import short_of_one
         from ..loading import load
         from ..modeling.tokenization_zhsim import SIDES, TextError
         from ..outputs import check_output, replacing
@@ -48,7 +49,7 @@ def compare(
     if as_json:
         typer.echo(json.dumps(result if explain else {key: result[key] for key in ("score", "label")}))
         return
-    typer.echo(f"{result['score']:.4f} {result['label']}")
+    typer.echo(f"{short_of_one(result['score'], 4):.4f} {result['label']}")
     if explain:
         from rich.console import Console
 

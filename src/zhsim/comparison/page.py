@@ -7,44 +7,45 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from .pieces import Alignment, cut_into_pieces, is_same, span_of
+from .pieces import Passage, cut_into_pieces, passages_in_order, short_of_one
 
 _MAP_CELLS = 48
 
 
 def comparison_page(text: str, text_pair: str, result: dict[str, Any], names: tuple[str, str] = ("A", "B")) -> str:
     """The page for `result = pipe(text, text_pair, explain=True)`."""
-    texts, alignment = (text, text_pair), result["alignment"]
+    texts = text, text_pair
+    passages = passages_in_order(texts, result["alignment"])
+    coverages = (short_of_one(result[key], 3) for key in ("coverage", "pair_coverage"))
     template, script = ((files(__package__) / name).read_text(encoding="utf-8") for name in ("page.html", "page.js"))
     return (
         Environment(autoescape=True, undefined=StrictUndefined)
         .from_string(template)
         .render(
-            result=result,
-            sides=list(
-                zip(
-                    names, (result["coverage"], result["pair_coverage"]), cut_into_pieces(texts, alignment), strict=True
-                )
-            ),
-            is_same=list(map(is_same, alignment)),
-            cells=_heat_map(texts, alignment),
+            score=short_of_one(result["score"], 3),
+            label=result["label"],
+            sides=list(zip(names, coverages, cut_into_pieces(texts, passages), strict=True)),
+            kinds=[passage.kind for passage in passages],
+            cells=_heat_map(texts, passages),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
 
 
-def _heat_map(texts: tuple[str, str], alignment: Alignment) -> list[dict[str, Any]]:
+def _heat_map(texts: tuple[str, str], passages: list[Passage]) -> list[dict[str, Any]]:
     """A rectangle for each match, in percent of the two texts' lengths, and no smaller than can be seen and clicked."""
     least = 100 / _MAP_CELLS
     rectangles = {}
-    for index, match in enumerate(alignment):
+    for index, match in enumerate(passages):
+        if match.kind == "alone":
+            continue
         (x, right), (y, bottom) = (
-            (100 * offset / len(text) for offset in span_of(match, side)) for side, text in enumerate(texts)
+            (100 * offset / len(text) for offset in match.spans[side]) for side, text in enumerate(texts)
         )
         width, height = max(right - x, least), max(bottom - y, least)
         rectangle = {"x": min(x, 100 - width), "y": min(y, 100 - height), "width": width, "height": height}
-        cell = (int(2 * x / least), int(2 * y / least), is_same(match))
-        rectangles[cell] = rectangle | {"match": index, "score": match["score"]}
+        cell = (int(2 * x / least), int(2 * y / least), match.kind)
+        rectangles[cell] = rectangle | {"match": index, "score": match.score}
     # Changes last, so that they lie on top.
     return sorted(rectangles.values(), key=lambda rectangle: -rectangle["score"])
