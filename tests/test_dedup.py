@@ -51,6 +51,28 @@ def test_the_default_model_groups_rewordings_and_not_documents_on_one_topic(defa
     assert list(table["duplicate_of"].fillna("")) == ["", "", "怎么退货", "怎么退货", "", "", "", FOOTBALL]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "are_duplicates"),
+    [
+        ("計算 12×8 的結果", "计算 13×9 的结果", False),
+        ("下列哪项属于哺乳动物？", "下列哪项不属于哺乳动物", False),
+        ("下列说法正确的是", "下列说法错误的是", False),
+        ("我有收到退款", "我没有收到退款", False),
+        ("下列说法不正确的是", "下列说法错误的是", True),
+        ("能退货吗", "能不能退货吗", True),
+        ("1. 中国的首都是哪里", "27、中国的首都是哪里", True),
+        ("借1,000元要多少利息", "借1000.0元的利息是多少", True),
+        ("3天内怎么退货", "三天内怎么退货", True),
+        (FOOTBALL * 2 + "共12人", FOOTBALL * 2 + "共13人", True),
+    ],
+    ids=range(10),
+)
+def test_other_numbers_or_a_negation_make_another_question(default, first, second, are_duplicates):
+    within = zhsim.dedup([first, second], None, default, threshold=0.5)[1]
+    (across,) = zhsim.dedup([second], None, default, against=[first], threshold=0.5)
+    assert within.duplicate_of == across.duplicate_of == (first[:200] if are_duplicates else None)
+
+
 @pytest.mark.parametrize("with_reranker", [False, True])
 def test_each_member_matches_its_representative_by_the_score_shown(model, make_checkpoint, with_reranker):
     reranker = make_checkpoint("eramm") if with_reranker else None
@@ -92,7 +114,9 @@ def circle(tmp_path):
         dense = np.stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], 1).astype(np.float32)
         encoded = Encoded([""] * len(dense), Vectors(dense, sparse.csr_array((len(dense), 0), dtype=np.float32)), None)
         bank = Shard.write(tmp_path / "bank.arrow", as_batches([encoded], 0, itertools.repeat("{}")))
-        return NearMatches(SimpleNamespace(reranker=None), bank, bank, np.cos(np.radians(most_degrees)))
+        return NearMatches(
+            SimpleNamespace(reranker=None), bank, bank, np.cos(np.radians(most_degrees)), lambda *_: False
+        )
 
     return make
 

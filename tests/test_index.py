@@ -53,7 +53,8 @@ def test_search_gives_the_best_rows_with_the_pipelines_scores_and_their_columns(
         {"row": 1, "text": "如何申请退货", "score": 1, "relevance": 1, "fields": {"编号": "000", "答案": "=答0"}}
     ]
     assert "1.0000 如何申请退货\n       编号: 000" in zhsim_command("search", folder, "如何申请退货").stdout
-    assert zhsim_command("search", folder, "鱼", "--threshold", 1).stdout == "no match\n"
+    done = zhsim_command("search", folder, "鱼", "--threshold", 1)
+    assert done.stdout == "no match\n" and index.search("鱼", 1, threshold=0)[0]["text"][:5] in done.stderr
     assert "QUERY: the text is blank" in zhsim_command("search", folder, " ").stderr
 
 

@@ -53,6 +53,11 @@ def test_the_figures_agree_with_scikit_learn_and_scipy(rows):
     assert measure(judged(grades, tenths / 10), resamples=0) == expected
 
 
+def test_a_few_pairs_with_no_mistake_do_not_prove_a_model_perfect():
+    figures = measure(Judged(np.array([1, 0] * 6), np.array([0.9, 0.2] * 6), np.array([True, False] * 6), False))
+    assert figures["intervals"]["accuracy"] == [0.75, 1]
+
+
 def test_calibration_error_and_intervals():
     figures = measure(judged([1] * 600 + [0] * 400 + [0] * 1000, [0.85] * 1000 + [0.05] * 1000))
     assert figures["calibration_error"] == pytest.approx((0.25 + 0.05) / 2)

@@ -300,6 +300,16 @@ def test_a_folder_of_pairs(tmp_path):
         read_pairs(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "header", [("题号", "题干", "选项A"), ("工单号", "用户提问", "渠道"), ("题目", "问题", "备注")]
+)
+def test_a_question_banks_column_is_known_by_name(tmp_path, header):
+    file = write_csv(
+        tmp_path / "bank.csv", [header, ("甲一", "怎么退货", "电话"), ("乙二", "运费是多少", "网页")], "gbk"
+    )
+    assert list(read_texts(file)["text"]) == ["怎么退货", "运费是多少"]
+
+
 CELLS = st.text('退货ab0 ,;|"\t\n\r', min_size=1, max_size=8).filter(str.strip)
 
 

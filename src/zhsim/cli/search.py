@@ -28,7 +28,8 @@ def search(
         from ..retrieval.indexing import Index
 
         try:
-            hits = Index(index, model, reranker).search(query, top_k, threshold=threshold)
+            opened = Index(index, model, reranker)
+            hits = opened.search(query, top_k, threshold=threshold)
         except TextError as error:
             raise ValueError(f"QUERY: {error.args[-1]}") from error
     if as_json:
@@ -40,6 +41,9 @@ def search(
             typer.echo(f"       {_one_line(name)}: {_one_line(value)}")
     if not hits:
         typer.echo("no match", err=as_json)
+        for hit in opened.search(query, 1, threshold=0):
+            nearest = f"The nearest row scores {hit['score']:.4f}: {_one_line(hit['text'])}"
+            typer.echo(f"{nearest}\nTo accept it, lower --threshold.", err=True)
 
 
 def _one_line(value: object) -> str:

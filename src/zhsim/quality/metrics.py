@@ -51,6 +51,9 @@ class PairMetrics(evaluate.Metric):
             result["intervals"] = {
                 name: np.nanpercentile([draw[name] for draw in drawn], [2.5, 97.5]).tolist() for name in figures
             }
+            # With no mistake to draw, every resample is perfect. The rule of three gives the bound instead.
+            perfect = [name for name, (low, _) in result["intervals"].items() if low == 1]
+            result["intervals"] |= {name: [max(0, 1 - 3 / rows), 1.0] for name in perfect}
         return result
 
 

@@ -11,6 +11,7 @@ from ..tables.extending import destination, survey_for, write_extended
 from ..tables.sources import Source
 from .bank import Bank
 from .clusters import best_matches, find_representatives
+from .conflicts import Particulars
 from .matcher import Matcher
 from .near_matches import NearMatches
 from .shard import scratch_shard
@@ -57,12 +58,17 @@ def dedup(
     if threshold is None:  # not the one for documents, which two articles on one topic pass
         threshold = matcher.judge.model.config.threshold
     own, others = _Distinct(bank, matcher), None if other is None else _Distinct(other, matcher)
+
+    def conflict(text: int, other: int) -> bool:
+        """A trained reranker knows what matters in its own data."""
+        return matcher.reranker is None and own.particulars[text].conflict_with((others or own).particulars[other])
+
     with keeping_stdout_clean(ray), scratch_shard(matcher, own.texts, ray) as shard:
         if others is None:
-            members = list(_within(own, NearMatches(matcher, shard, shard, threshold)))
+            members = list(_within(own, NearMatches(matcher, shard, shard, threshold, conflict)))
         else:
             with scratch_shard(matcher, others.texts, ray) as other_shard:
-                members = list(_across(own, others, NearMatches(matcher, shard, other_shard, threshold)))
+                members = list(_across(own, others, NearMatches(matcher, shard, other_shard, threshold, conflict)))
     numbers: dict[int, int] = {}
     members = [m._replace(cluster=numbers.setdefault(m.cluster, len(numbers) + 1)) for m in members]
     if target is not None:
@@ -81,6 +87,7 @@ class _Distinct:
         for key, text in zip(self.keys, bank.texts, strict=True):
             if self.positions.setdefault(key, len(self.texts)) == len(self.texts):
                 self.texts.append(text)
+        self.particulars = list(map(Particulars.of, self.positions))
 
     def member(self, position: int, score: float) -> Membership:
         return Membership(int(position), self.texts[position][:_QUOTED_CHARACTERS], float(score))

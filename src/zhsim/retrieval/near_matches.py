@@ -1,6 +1,6 @@
 """For texts of one shard, the texts of another, or of the same, that pass a threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,7 @@ class NearMatches:
     queries: Shard
     bank: Shard
     threshold: float
+    conflict: Callable[[int, int], bool]  # of a query and a text of the bank, whatever their score
 
     def passing(self, queries: Sequence[int], cosines: np.ndarray, positions: np.ndarray) -> list[Matches]:
         """Of each query's candidates, those that pass. A text is not its own match."""
@@ -46,8 +47,12 @@ class NearMatches:
             scores[rows, columns] = self.matcher.rerank([own[row] for row in rows], stored)
         passes = is_other & (scores >= self.threshold)
         return [
-            dict(zip(found[kept].tolist(), values[kept].tolist(), strict=True))
-            for found, values, kept in zip(positions, scores, passes, strict=True)
+            {
+                other: score
+                for other, score in zip(found[kept].tolist(), values[kept].tolist(), strict=True)
+                if not self.conflict(query, other)
+            }
+            for query, found, values, kept in zip(queries, positions, scores, passes, strict=True)
         ]
 
     def won(self, query: int, matches: Matches, tried: np.ndarray, to_beat: np.ndarray) -> Matches:

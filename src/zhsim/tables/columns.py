@@ -24,6 +24,21 @@ _NAME_PAIRS = [
     ("标准问题", "相似问题"),
 ]
 _TEXT_NAMES = {*_STEMS.split(), "content", "title", "内容", "正文", "标准问", "标准问题"}
+# Those of question banks and help desks. They count where no column has one of the names above.
+_RARER_TEXT_NAMES = {
+    "题干",
+    "題幹",
+    "题目",
+    "題目",
+    "试题",
+    "題目內容",
+    "题目内容",
+    "试题内容",
+    "问法",
+    "提问",
+    "咨询内容",
+}
+_RARER_TEXT_NAMES |= {"常见问题", "常見問題", "用户问题", "用户提问", "客户问题", "问题内容", "问题描述"}
 # In order of trust: a table that has been scored has both a label and a score.
 _LABEL_NAMES = [
     {"label", "labels", "goldlabel", "isduplicate", "issimilar"}
@@ -47,7 +62,8 @@ def is_header(cells: Sequence[Any], reading: Reading, sides: int) -> bool:
     if any(first in keys and second in keys for first, second in _NAME_PAIRS):
         return True
     # A text may happen to be a known name. Its row then has a label too, or nothing but the other text.
-    known = sum(key in _NOT_TEXTS or key in _TEXT_NAMES or key in _HALF_NAMES for key in keys)
+    names = _NOT_TEXTS | _TEXT_NAMES | _HALF_NAMES | (_RARER_TEXT_NAMES if sides == 1 else set())
+    known = sum(key in names for key in keys)
     is_bare_pair = sides == 2 and sum(map(bool, keys)) <= 2
     return known > is_bare_pair and all(parse_label(cell) is None for cell in cells)
 
@@ -63,7 +79,8 @@ def find_texts(names: list[str], columns: Columns, reading: Reading, sides: int)
     free = [i for i, cells in enumerate(columns) if i not in taken and (keys[i] or not all(map(is_blank, cells)))]
     missing = given.count(None)
     if sides == 1:
-        named = [[i] for i in free if keys[i] in _TEXT_NAMES]
+        usual, rarer = ([[i] for i in free if keys[i] in tier] for tier in (_TEXT_NAMES, _RARER_TEXT_NAMES))
+        named = usual or rarer
     else:
         named = [
             [i, j] for a, b in _NAME_PAIRS if a in keys for i in free if keys[i] == a for j in free if keys[j] == b
