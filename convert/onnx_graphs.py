@@ -91,7 +91,7 @@ class _OnnxLstm(nn.Module):
             for weights in (input_weights, state_weights, torch.cat(biases, 1))
         )
 
-    def forward(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    def forward(self, states: torch.Tensor, mask: torch.Tensor, _in_bf16: bool) -> torch.Tensor:
         batch, length = mask.shape
         inputs = [states] * 2 if self.projection is None else self.projection(states).chunk(2, -1)
         weights = list(self.directions)

@@ -44,7 +44,8 @@ class BiLstm(nn.LSTM):
     def __init__(self, input_size: int, hidden_size: int) -> None:
         super().__init__(input_size, hidden_size, batch_first=True, bidirectional=True)
 
-    def forward(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+    def forward(self, states: torch.Tensor, mask: torch.Tensor, in_bf16: bool = False) -> torch.Tensor:  # type: ignore[override]
+        """With `in_bf16`, a CPU applies the input weights, which are nearly all of the work, in bf16."""
         lengths = mask.sum(1)
         if states.device.type != "cpu":
             packed = pack_padded_sequence(states, lengths.cpu(), batch_first=True, enforce_sorted=False)
@@ -56,12 +57,18 @@ class BiLstm(nn.LSTM):
         def mirrored(rows: torch.Tensor) -> torch.Tensor:
             return rows.flatten(0, 1).index_select(0, mirror.flatten()).view(rows.shape)
 
-        def read(rows: torch.Tensor, weights: Any) -> torch.Tensor:
+        def read(weights: Any, is_backward: bool) -> torch.Tensor:
+            rows = states
+            if in_bf16:
+                with torch.autocast("cpu", torch.bfloat16):
+                    rows = functional.linear(states, weights[0]).to(states.dtype)
+                weights = [torch.eye(rows.shape[-1], dtype=rows.dtype), *weights[1:]]
             zeros = rows.new_zeros(1, len(rows), self.hidden_size)
-            return torch.lstm(rows, (zeros, zeros), weights, True, 1, 0.0, self.training, False, True)[0]
+            rows = mirrored(rows) if is_backward else rows
+            rows = torch.lstm(rows, (zeros, zeros), weights, True, 1, 0.0, self.training, False, True)[0]
+            return mirrored(rows) if is_backward else rows
 
-        forwards, backwards = self.all_weights
-        return torch.cat([read(states, forwards), mirrored(read(mirrored(states), backwards))], -1)
+        return torch.cat(list(map(read, self.all_weights, (False, True))), -1)
 
 
 def sum_pool(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

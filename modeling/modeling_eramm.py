@@ -4,7 +4,6 @@ Chen and Peng, "Research on Text Similarity Algorithms Based on Interactive Atte
 """
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 import torch
 from torch import nn
@@ -14,7 +13,6 @@ from ..configuration.configuration_eramm import ErammConfig
 from .batching import BatchBudget
 from .layers import BiLstm, compare_states, cross_attend, mean_and_max
 from .modeling_classifier import PairClassifier
-from .onednn import has_fast_bf16
 from .segments import SegmentedText
 
 
@@ -32,9 +30,8 @@ class ErammHead(nn.Module):
         self.classifier = nn.Linear(8 * config.lstm_size, 2)
 
     def forward(self, h_a: torch.Tensor, mask_a: torch.Tensor, h_b: torch.Tensor, mask_b: torch.Tensor) -> torch.Tensor:
-        # The head keeps its own precision, but for training the LSTM, which bf16 instructions make three times as fast.
-        # Autocast crashes the LSTM on a processor without them.
-        in_bf16 = self.training and torch.is_autocast_enabled("cpu") and has_fast_bf16()
+        # The head keeps its own precision: autocast crashes the LSTM on CPUs that lack bf16 instructions.
+        in_bf16 = self.training and torch.is_autocast_enabled("cpu")
         with torch.autocast(h_a.device.type, enabled=False):
             h_a, h_b = h_a.to(self.classifier.weight.dtype), h_b.to(self.classifier.weight.dtype)
             v_a = self._summarize(h_a, mask_a, h_b, mask_b, 0, in_bf16)
@@ -54,8 +51,7 @@ class ErammHead(nn.Module):
         """One text's vector, read in the light of the other text."""
         h_tilde = cross_attend(h, other, other_mask, self.attention_scale)  # 1-3: [batch, length, hidden]
         m = compare_states(h, h_tilde)  # 4-5: [batch, length, 4 hidden]
-        with torch.autocast("cpu", torch.bfloat16) if in_bf16 else nullcontext():
-            q = self.lstm(m, mask).to(m.dtype)  # 6-7: [batch, length, 2 lstm]
+        q = self.lstm(m, mask, in_bf16)  # 6-7: [batch, length, 2 lstm]
         if self.gates:
             q = self.gates[side % len(self.gates)](q).sigmoid() * q  # 8-11
         return mean_and_max(q, mask)  # 12-17: [batch, 4 lstm]

@@ -20,12 +20,6 @@ def onednn_linear(device: torch.device) -> AbstractContextManager:
     )
 
 
-def has_fast_bf16() -> bool:
-    """Whether the processor has bf16 instructions."""
-    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
-
-
 class _Reroute(TorchFunctionMode):
     def __torch_function__(self, function: Callable, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
         if function is functional.linear and not kwargs and _suits(args[1]):

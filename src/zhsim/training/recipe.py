@@ -8,7 +8,6 @@ import torch
 
 from ..modeling.document_encoder import ResidualOutput
 from ..modeling.modeling_baseline import CharacterModel
-from ..modeling.onednn import has_fast_bf16
 from .data import TrainingData
 from .examples import Example
 
@@ -125,6 +124,7 @@ def _default_stage(model: Any, examples: list[Example], lora: int | None) -> str
 
 
 def _has_fast_bf16(use_cpu: bool) -> bool:
-    if use_cpu:
-        return has_fast_bf16()
-    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    if not use_cpu:
+        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
