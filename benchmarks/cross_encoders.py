@@ -11,13 +11,15 @@ import onnxruntime
 import torch
 from onnxruntime.quantization import quantize_dynamic
 from scipy.special import softmax
+from sklearn.metrics import roc_auc_score
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
 from data import LabelledPairs
 from zhsim.convert.architectures import CHINESE_BERT
 from zhsim.convert.onnx_graphs import write_graph
 
-STUDENT_LAYERS = 3
+STUDENT_LAYERS = 2
+LEARNING_RATES = (1e-4, 4e-4)
 # What `zhsim train` gives a shallow ERAMM.
 TUNED = {"per_device_train_batch_size": 32, "learning_rate": 1e-4, "warmup_steps": 0.1, "bf16": True}
 TUNED |= {"train_sampling_strategy": "group_by_length"}
@@ -43,12 +45,24 @@ def train(model, tokenizer, labelled: LabelledPairs, **arguments: object) -> Non
         Trainer(model, settings, train_dataset=rows, processing_class=tokenizer).train()
 
 
-def train_tuned(labelled: LabelledPairs, folder: Path, layers: int) -> None:
-    model, tokenizer = untrained(layers)
-    model.get_input_embeddings().requires_grad_(False)
-    train(model, tokenizer, labelled, **TUNED)
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
+@torch.no_grad()
+def torch_scores(model, tokenizer, pairs: list[tuple[str, str]]) -> list[float]:
+    batches = (tokenizer(pairs[i : i + 16], padding=True, return_tensors="pt") for i in range(0, len(pairs), 16))
+    with torch.autocast("cpu", torch.bfloat16):
+        return torch.cat([model.eval()(**batch).logits for batch in batches]).float().softmax(-1)[:, 1].tolist()
+
+
+def train_tuned(labelled: LabelledPairs, dev: LabelledPairs, folder: Path, layers: int) -> dict[float, float]:
+    """Save the model of the best learning rate, and give each rate's dev AUC."""
+    aucs, models = {}, {}
+    for rate in LEARNING_RATES:
+        models[rate], tokenizer = untrained(layers)
+        models[rate].get_input_embeddings().requires_grad_(False)
+        train(models[rate], tokenizer, labelled, **TUNED | {"learning_rate": rate})
+        aucs[rate] = roc_auc_score(dev.labels, torch_scores(models[rate], tokenizer, dev.pairs))
+    for part in (models[max(aucs, key=aucs.get)], tokenizer):
+        part.save_pretrained(folder)
+    return aucs
 
 
 class _Logits(torch.nn.Module):

@@ -8,7 +8,9 @@ MODELS is what speed_models.py makes. A round gives each rival the same input, o
 import argparse
 import random
 import statistics
+from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -27,7 +29,8 @@ RIVALS = {
     "zhsim, torch": (runners.ours, "lcqmc"),
     "zhsim, fp32 export": (runners.ours, "lcqmc-fp32"),
     "zhsim, int8": (runners.ours, "lcqmc-int8"),
-    "zhsim, distilled int8": (runners.ours, "student-int8"),
+    "zhsim, 3 layers, int8": (runners.ours, "student-int8"),
+    "zhsim, 2 layers, int8": (runners.ours, "small-student-int8"),
     "zhsim BQ, torch": (runners.ours, "bq"),
     "zhsim BQ, int8": (runners.ours, "bq-int8"),
     "zhsim default, torch": (runners.ours, None),
@@ -35,10 +38,11 @@ RIVALS = {
     "CrossEncoder": (runners.cross_encoder, "cross-encoder"),
     "text-classification": (runners.text_classification, "cross-encoder"),
     "ONNX int8": (runners.onnx_cross_encoder, "cross-encoder-int8"),
-    "ONNX int8, 3 layers": (runners.onnx_cross_encoder, "shallow-cross-encoder-int8"),
+    "ONNX int8, 2 layers": (runners.onnx_cross_encoder, "shallow-cross-encoder-int8"),
     "SentenceTransformer": (runners.sentence_transformer, None),
 }
-PEERS = ("CrossEncoder", "text-classification", "ONNX int8", "ONNX int8, 3 layers", "SentenceTransformer")
+STUDENTS = ("zhsim, 3 layers, int8", "zhsim, 2 layers, int8")
+PEERS = ("CrossEncoder", "text-classification", "ONNX int8", "ONNX int8, 2 layers", "SentenceTransformer")
 
 
 class Benchmark:
@@ -95,12 +99,13 @@ def slices(pairs: list, size: int) -> list[list]:
 
 
 def lcqmc_test(benchmark: Benchmark) -> None:
-    """Few of its texts recur, so samples stand for the whole, except where the whole is quick."""
+    """Few of its texts recur, so samples stand for the whole."""
     test = lcqmc(benchmark.data, "test")
     pairs = test.sample(ROUNDS * 512).pairs
-    names = ["zhsim, torch", "zhsim, fp32 export", "zhsim, int8", "zhsim, distilled int8", *PEERS[:4]]
+    names = ["zhsim, torch", "zhsim, fp32 export", "zhsim, int8", *STUDENTS, *PEERS[:4]]
     rounds = dict.fromkeys(names, slices(pairs, 512)) | {"text-classification": slices(pairs, 96)}
-    benchmark.race("LCQMC test, pairs", rounds | {"zhsim, distilled int8": [test.pairs] * ROUNDS})
+    quick = dict.fromkeys([*STUDENTS, PEERS[3]], slices(test.sample(ROUNDS * 2048).pairs, 2048))
+    benchmark.race("LCQMC test, pairs", rounds | quick)
 
     rates = {name: [] for name in names if name != "text-classification"}
     for part, (name, values) in product(slices(pairs, 30), rates.items()):
@@ -154,11 +159,11 @@ def documents(benchmark: Benchmark) -> None:
         print(f"| {name} | {spread(ratios)} |", flush=True)
 
 
-def accuracy(benchmark: Benchmark) -> None:
+def accuracy(benchmark: Benchmark, names: Sequence[str]) -> None:
     """On LCQMC test, at each model's own threshold. The peer's is fitted on the same dev pairs as zhsim's."""
     print("\n| Rival | Test accuracy | Most that 100 scores move when scored alone |")
     dev, test = lcqmc(benchmark.data, "dev").sample(DEV_PAIRS), lcqmc(benchmark.data, "test")
-    for name in ["zhsim, torch", "zhsim, int8", "zhsim, distilled int8", "ONNX int8, 3 layers"]:
+    for name in names:
         rival = benchmark.rival(name)
         if name in PEERS:
             threshold = most_accurate_threshold(rival.run(dev.pairs)[1], dev.is_similar)
@@ -171,7 +176,9 @@ def accuracy(benchmark: Benchmark) -> None:
         benchmark.close()
 
 
-SECTIONS = {"lcqmc": lcqmc_test, "bq": bq_test, "documents": documents, "accuracy": accuracy}
+SECTIONS = {"lcqmc": lcqmc_test, "bq": bq_test, "documents": documents}
+SECTIONS["teacher-accuracy"] = partial(accuracy, names=["zhsim, torch", "zhsim, int8"])
+SECTIONS["student-accuracy"] = partial(accuracy, names=[*STUDENTS, PEERS[3]])
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -36,8 +36,10 @@ def make(name: str, data: Path, models: Path) -> object:
     if name == "student":
         return zhsim.distill(models / "lcqmc", train.sample(STUDENT_PAIRS).rows, output, layers=3, **common)
     if name == "small-student":
-        return zhsim.distill(models / "student", train.sample(STUDENT_PAIRS).rows, output, layers=2, **common)
-    return output.exists() or train_tuned(train.sample(STUDENT_PAIRS), output, STUDENT_LAYERS)
+        return zhsim.distill(
+            models / "student", train.sample(STUDENT_PAIRS).rows, output, layers=STUDENT_LAYERS, **common
+        )
+    return output.exists() or train_tuned(train.sample(STUDENT_PAIRS), dev, output, STUDENT_LAYERS)
 
 
 if __name__ == "__main__":

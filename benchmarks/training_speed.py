@@ -15,7 +15,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from transformers import AutoModel, AutoTokenizer
 
@@ -26,7 +25,8 @@ from timing import spread
 from zhsim.pipelines.threshold import most_accurate_threshold
 
 LAYERS, ROUNDS, PAIRS = 3, 3, 320
-SECONDS, TRIAL_PAIRS, DEV_PAIRS = 45, 256, 2000
+SECONDS, TRIAL_PAIRS, DEV_PAIRS = 40, 384, 2000
+BQ_BATCH = 64  # the default for so many pairs
 
 
 def seconds(run) -> float:
@@ -68,18 +68,11 @@ def equal_time(data: Path, scratch: Path) -> None:
         model, tokenizer = cross_encoders.untrained(LAYERS)
         model.get_input_embeddings().requires_grad_(not arguments)
         cross_encoders.train(model, tokenizer, train.sample(pairs), **arguments)
-
-        @torch.no_grad()
-        def score(batch: list) -> list[float]:
-            with torch.autocast("cpu", torch.bfloat16):
-                logits = model.eval()(**tokenizer(batch, padding=True, return_tensors="pt")).logits
-            return logits.float().softmax(-1)[:, 1].tolist()
-
-        return lambda: [value for start in range(0, DEV_PAIRS, 16) for value in score(dev.pairs[start : start + 16])]
+        return lambda: cross_encoders.torch_scores(model, tokenizer, dev.pairs)
 
     def ours(pairs: int):
         output = tempfile.mkdtemp(dir=scratch)
-        zhsim.train("eramm", train.rows, output, dev=dev.rows[:20], layers=LAYERS, max_steps=pairs // 32)
+        zhsim.train("eramm", train.rows, output, dev=dev.rows[:20], layers=LAYERS, max_steps=pairs // BQ_BATCH)
         return lambda: [result["score"] for result in zhsim.load(output)(dev.pairs)]
 
     runs = {
@@ -90,7 +83,7 @@ def equal_time(data: Path, scratch: Path) -> None:
     print("| Run | Seconds | Pairs | Pairs/s | Dev accuracy at the best threshold |")
     for name, run in runs.items():
         trial, _ = stepping_seconds(partial(run, TRIAL_PAIRS))
-        pairs = round(SECONDS / trial * TRIAL_PAIRS / 32) * 32
+        pairs = round(SECONDS / trial * TRIAL_PAIRS / BQ_BATCH) * BQ_BATCH
         spent, score = stepping_seconds(partial(run, pairs))
         scores = np.array(score())
         accuracy = np.mean((scores >= most_accurate_threshold(scores, dev.is_similar)) == dev.is_similar)
