@@ -7,9 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
-from onnxruntime.quantization import quantize_dynamic
 from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
@@ -17,6 +15,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trai
 from data import LabelledPairs
 from zhsim.convert.architectures import CHINESE_BERT
 from zhsim.convert.onnx_graphs import write_graph
+from zhsim.onnx_runtime import onnxruntime  # with its telemetry off
 
 STUDENT_LAYERS = 2
 LEARNING_RATES = (1e-4, 4e-4)
@@ -76,6 +75,8 @@ class _Logits(torch.nn.Module):
 
 def export_cross_encoder(source: Path, folder: Path) -> None:
     """By zhsim's exporter, and then ONNX Runtime's dynamic quantisation."""
+    from onnxruntime.quantization import quantize_dynamic
+
     model, tokenizer = AutoModelForSequenceClassification.from_pretrained(source), AutoTokenizer.from_pretrained(source)
     inputs = tokenizer([("退货", "如何退货"), ("你好", "好"), ("好", "好")], padding=True, return_tensors="pt")
     inputs = {name: inputs[name] for name in ("input_ids", "token_type_ids", "attention_mask")}

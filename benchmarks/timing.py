@@ -38,9 +38,9 @@ class Rival:
         self._pool.shutdown()
 
 
-def peak_megabytes() -> float:
-    """Of this process alone: on Linux, `ru_maxrss` starts from the parent's."""
-    if (status := Path("/proc/self/status")).exists():
+def peak_megabytes(process: int | str = "self") -> float:
+    """Of one process alone: on Linux, `ru_maxrss` starts from the parent's."""
+    if (status := Path(f"/proc/{process}/status")).exists():
         return int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0]) / 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 

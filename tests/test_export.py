@@ -104,6 +104,20 @@ def test_an_export_is_pushed_and_its_cards_snippet_runs(exported, tmp_path):
 
 
 @pytest.mark.parametrize("exported", ["eramm-int8"], indirect=True)
+def test_onnx_runtime_starts_with_its_telemetry_off(exported, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    code = """
+import os, sys, zhsim
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        print(os.environ["ORT_DISABLE_TELEMETRY"])
+sys.addaudithook(watch)
+zhsim.load(sys.argv[1])
+"""
+    assert run_python(code, exported[1]).stdout.split() == ["1"]
+
+
+@pytest.mark.parametrize("exported", ["eramm-int8"], indirect=True)
 def test_a_damaged_or_newer_export_is_refused(exported, tmp_path):
     folder = shutil.copytree(exported[1], tmp_path / "model")
     with pytest.raises(ValueError, match="runs on the CPU"):

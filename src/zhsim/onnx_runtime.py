@@ -1,6 +1,7 @@
 """Runs an export. The model keeps its class, with ONNX Runtime in the place of its backbone and its head."""
 
 import math
+import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import torch
 from safetensors.torch import load_file
 from torch import nn
@@ -18,6 +18,10 @@ from transformers import AutoModel
 from .configuration.staged_save import save_staged
 from .convert.export_format import ENCODER_FILE, EXPORT_FORMAT, HEAD_FILE, WEIGHTS_FILE, save_other_weights
 from .modeling.batching import BatchBudget, length_mask
+
+# Its official builds report to Microsoft, unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
 
 Arrays = Sequence[np.ndarray]
 
@@ -110,7 +114,7 @@ def _open_session(file: Path, threads: int) -> Any:
     options.log_severity_level = 3
     try:
         return onnxruntime.InferenceSession(
-            file, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_WHEN_FUSED
+            file, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_WHEN_FUSED, enable_fallback=False
         )
     except Exception as error:  # its errors have no base class of their own
         raise OSError(f"{file} is damaged, or needs a newer onnxruntime ({error}).") from error

@@ -70,6 +70,8 @@ class Shard:
             from usearch.index import Index
 
             self._graph = Index.restore(graph_file, view=True)
+            if self._graph is None:
+                raise OSError(f"{graph_file.name} is no USearch graph")
             self._graph.expansion_search = _GRAPH["expansion_search"]
 
     @classmethod
