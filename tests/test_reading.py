@@ -15,6 +15,7 @@ from helpers import run_python, write_csv
 from samples import PAIRS
 from stand_in_hub import stand_in_hub
 from zhsim import read_pairs, read_texts
+from zhsim.retrieval.bank import Bank
 
 HEADER = ("sentence1", "sentence2", "label")
 ROWS = [
@@ -308,6 +309,18 @@ def test_a_question_banks_column_is_known_by_name(tmp_path, header):
         tmp_path / "bank.csv", [header, ("甲一", "怎么退货", "电话"), ("乙二", "运费是多少", "网页")], "gbk"
     )
     assert list(read_texts(file)["text"]) == ["怎么退货", "运费是多少"]
+
+
+def test_an_answer_merged_over_several_questions_belongs_to_each(tmp_path):
+    book = openpyxl.Workbook()
+    rows = [("常见问题表",), ("问题", "答案"), ("退货", "点击退货"), ("如何退货",), (), ("发票",), ("运费", "包邮")]
+    for row in rows:
+        book.active.append([None, *row])
+    for cells in ("B1:C1", "C3:C5"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "faq.xlsx")
+    read = [list(record.cells) for record in Bank.read(tmp_path / "faq.xlsx", {}).records]
+    assert read == [["退货", "点击退货"], ["如何退货", "点击退货"], ["发票", ""], ["运费", "包邮"]]
 
 
 CELLS = st.text('退货ab0 ,;|"\t\n\r', min_size=1, max_size=8).filter(str.strip)

@@ -10,12 +10,13 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from .binary import read_dataset, read_parquet, read_workbook
+from .binary import read_dataset, read_parquet
 from .delimited import read_delimited
 from .documents import DOCUMENT_SUFFIXES, read_document
 from .grid import Grid, Reading
 from .records import read_json, read_records
 from .text_files import TextFile
+from .workbooks import read_workbook
 
 Source = str | os.PathLike | Iterable
 
