@@ -1,6 +1,7 @@
 """The Trainer, with two learning rates, whole steps, the pipeline's scores for dev pairs, and saves by the clock."""
 
 import time
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..quality.judged import Judged, gives_probabilities
 from ..quality.metrics import measure
 from .batches import Slots, StepSampler, collate
 from .examples import Example
+from .families import group_by_shared_texts
 from .objective import Objective
 from .processes import map_across_processes
 from .workspace import mark_complete
@@ -94,8 +96,11 @@ def train_or_restore(trainer: Trainer, checkpoint: str | None) -> None:
 
 def judge_examples(objective: Objective, examples: list[Example], arguments: TrainingArguments) -> Judged:
     size = max(1, _DEV_TOKENS_AT_ONCE * len(examples) // sum(example.tokens for example in examples))
-    chunks = [examples[start : start + size] for start in range(0, len(examples), size)]
-    scores = np.concatenate(map_across_processes(objective.eval().scores, chunks, "Dev pairs", arguments))
+    # A chunk encodes each of its texts once.
+    order = list(chain.from_iterable(group_by_shared_texts(examples, list(range(len(examples))), size)))
+    chunks = [[examples[index] for index in order[start : start + size]] for start in range(0, len(order), size)]
+    scores = np.empty(len(examples))
+    scores[order] = np.concatenate(map_across_processes(objective.eval().scores, chunks, "Dev pairs", arguments))
     if not np.isfinite(scores).all():
         raise ValueError("Training diverged: the scores are not finite. Start again with a lower --learning-rate.")
     labels = np.array([example.label for example in examples], dtype=float)
