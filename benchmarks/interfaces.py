@@ -45,9 +45,6 @@ class Inputs:
         self.b.write_text(text[len(text) // 2 :] + text[: len(text) // 2].replace("发展", "变化"), encoding="utf-8")
         return self
 
-    def questions(self) -> list[str]:
-        return self.bank.read_text(encoding="utf-8").split("\n")
-
     def documents(self) -> tuple[str, str]:
         return zhsim.read_document(self.a), zhsim.read_document(self.b)
 

@@ -37,8 +37,14 @@ _RARER_TEXT_NAMES = {
     "问法",
     "提问",
     "咨询内容",
+    "常见问题",
+    "常見問題",
+    "用户问题",
+    "用户提问",
+    "客户问题",
+    "问题内容",
+    "问题描述",
 }
-_RARER_TEXT_NAMES |= {"常见问题", "常見問題", "用户问题", "用户提问", "客户问题", "问题内容", "问题描述"}
 # In order of trust: a table that has been scored has both a label and a score.
 _LABEL_NAMES = [
     {"label", "labels", "goldlabel", "isduplicate", "issimilar"}
