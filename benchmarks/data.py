@@ -28,15 +28,15 @@ class LabelledPairs:
     def rows(self) -> list[tuple[str, str, float]]:
         return [(*pair, label) for pair, label in zip(self.pairs, self.labels, strict=True)]
 
-    def where(self, keeps_text: Callable[[str], bool]) -> "LabelledPairs":
+    def where(self, keeps_text: Callable[[str], bool]) -> LabelledPairs:
         kept = set(filter(keeps_text, self.texts))
         return self.of([row for row in self.rows if kept.issuperset(row[:2])])
 
-    def sample(self, count: int) -> "LabelledPairs":
+    def sample(self, count: int) -> LabelledPairs:
         return self.of(random.Random(0).sample(self.rows, min(count, len(self.pairs))))
 
     @classmethod
-    def of(cls, rows: list[tuple[str, str, float]]) -> "LabelledPairs":
+    def of(cls, rows: list[tuple[str, str, float]]) -> LabelledPairs:
         return cls([row[:2] for row in rows], [row[2] for row in rows])
 
 

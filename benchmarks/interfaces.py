@@ -37,7 +37,7 @@ class Inputs:
             raise AttributeError(name)
         return self.folder / {"pairs": "pairs.jsonl", "bank": "bank.txt", "a": "a.txt", "b": "b.txt"}.get(name, name)
 
-    def write(self, rows: list, questions: list[str], text: str) -> "Inputs":
+    def write(self, rows: list, questions: list[str], text: str) -> Inputs:
         self.folder.mkdir()
         self.pairs.write_text("\n".join(map(json.dumps, rows)))
         self.bank.write_text("\n".join(questions), encoding="utf-8")

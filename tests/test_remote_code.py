@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import zhsim
-from helpers import ROOT, contents, run_python, run_without_zhsim, scores
-from samples import LABELS, PAIRS
+from helpers import ROOT, contents, run, run_python, run_without_zhsim, scores
+from samples import LABELS, LEVERS, PAIRS
 from stand_in_hub import stand_in_hub
 
 PREAMBLE = f"""
@@ -62,6 +62,20 @@ def test_load_fine_tune_save_and_load_again_offline(make_checkpoint, name, encod
         assert remote_scores == pytest.approx(trained, abs=1e-5)
         assert scores(zhsim.load(folder)(PAIRS)) == pytest.approx(trained, abs=1e-5)
         assert code_of(folder) == code_of(original)
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.15"])
+def test_the_oldest_and_the_newest_python_score_with_only_transformers_installed(python, make_checkpoint, tmp_path):
+    uv, environment = [sys.executable, "-m", "uv", "--quiet"], tmp_path / "environment"
+    run(*uv, "venv", "--no-project", "--python", python, environment)
+    pins = ROOT / "scripts/constraints.txt"
+    run(*uv, "pip", "install", "--python", environment, "--constraint", pins, "torch", "transformers")
+    folders = [make_checkpoint("eramm"), make_checkpoint("hierbert", **LEVERS)]
+    code = (
+        f"import sys; assert sys.version.startswith('{python}.')\nfrom transformers import pipeline\n{PAIRS = }{SCORE}"
+    )
+    done = run(environment / "bin/python", "-c", "import json; " + code, *folders, HF_HOME=tmp_path, HF_HUB_OFFLINE=1)
+    assert last_line(done) == [pytest.approx(scores(zhsim.load(folder)(PAIRS)), abs=1e-5) for folder in folders]
 
 
 def test_every_push_carries_the_code(make_checkpoint, tmp_path):

@@ -40,8 +40,8 @@ def fit_statistics_and_threshold(
     model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]
 ) -> None:
     """The statistics move every cosine. The threshold for documents follows, so that as many random pairs pass."""
-    random = np.random.default_rng(0)
-    sample = [texts[index] for index in random.permutation(len(texts))[:_COMPARED_DOCUMENTS]]
+    order: list[int] = np.random.default_rng(0).permutation(len(texts)).tolist()
+    sample = [texts[index] for index in order[:_COMPARED_DOCUMENTS]]
 
     def sorted_scores() -> np.ndarray:
         units = unit_vectors(model, sample, vectors).cpu()

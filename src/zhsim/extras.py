@@ -14,4 +14,7 @@ _MODULES = {
 
 def require_extra(extra: str, purpose: str) -> None:
     if missing := next((module for module in _MODULES[extra] if find_spec(module) is None), None):
-        raise ValueError(f'{purpose} needs the {missing} package. In the zhsim clone, run: pip install ".[{extra}]"')
+        raise ValueError(
+            f'{purpose} needs the {missing} package. In the zhsim clone, run: pip install ".[{extra}]", '
+            f"or for scripts/zhsim: scripts/setup {extra}"
+        )

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +63,9 @@ class ClusterPipeline:
         import ray.data
 
         tasks = ({"rows": json.dumps(window)} for window in windows(rows, _TASK_TOKENS))
-        while part := list(islice(tasks, _TASKS_AT_ONCE)):
+        for part in batched(tasks, _TASKS_AT_ONCE, strict=False):
             logging.getLogger("ray.data").setLevel(logging.ERROR)
-            dataset = ray.data.from_items(part, override_num_blocks=len(part))
+            dataset = ray.data.from_items(list(part), override_num_blocks=len(part))
             dataset.context.execution_options.preserve_order = True
             dataset.context.enable_progress_bars = False
             for done in dataset.map(partial(_run_task, work, self._model), num_cpus=1).iter_rows():

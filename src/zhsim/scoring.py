@@ -104,7 +104,7 @@ class _Journal:
         self._heading = f"zhsim score {job}\n".encode()
         self.rows = 0
 
-    def __enter__(self) -> "_Journal":
+    def __enter__(self) -> _Journal:
         try:
             self._lock.acquire(timeout=0)
         except Timeout as error:

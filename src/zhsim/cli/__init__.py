@@ -3,7 +3,6 @@
 Commands import what they need when they run, so that `--help` does not load torch.
 """
 
-import atexit
 import gc
 
 import typer
@@ -56,7 +55,6 @@ for command in (
 
 def main() -> None:
     # Importing torch and transformers makes millions of objects that are never garbage. Looking through them again and
-    # again, and once more at the exit, took a third of a short command's time.
+    # again is a large part of a short command's time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
     app(prog_name="zhsim")

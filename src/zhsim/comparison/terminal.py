@@ -40,7 +40,7 @@ def comparison_table(texts: tuple[str, str], result: dict[str, Any], names: tupl
 def _row(texts: tuple[str, str], passage: Passage) -> list[str | Text]:
     marks = {"same": "=", "changed": f"{passage.score:.2f}", "alone": "-" if 0 in passage.spans else "+"}
     spans = (passage.spans.get(side, (0, 0)) for side in (0, 1))
-    return [marks[passage.kind], *map(_cell, texts, spans, edits(texts, passage))]
+    return [marks[passage.kind], *map(_cell, texts, spans, edits(texts, passage), strict=True)]
 
 
 def _cell(text: str, span: Span, edit_spans: list[Span]) -> Text:

@@ -23,7 +23,7 @@ class Bank:
     name: str
 
     @classmethod
-    def read(cls, source: Source, reading: dict[str, Any], survey: Survey | None = None) -> "Bank":
+    def read(cls, source: Source, reading: dict[str, Any], survey: Survey | None = None) -> Bank:
         survey = survey or Survey(".jsonl")
         with open_tables(source, Reading(**reading), sides=1) as (table,):
             records = list(table)
@@ -32,7 +32,7 @@ class Bank:
         return cls(records, own_columns(table, survey), table.text_columns[0], table.name)
 
     @classmethod
-    def of(cls, texts_and_origins: Iterable[tuple[str, str]]) -> "Bank":
+    def of(cls, texts_and_origins: Iterable[tuple[str, str]]) -> Bank:
         return cls([Record(origin, [text], (text,)) for text, origin in texts_and_origins], {"text": 0}, 0, "the data")
 
     @property

@@ -18,7 +18,7 @@ class Particulars:
     is_negated: bool = False
 
     @classmethod
-    def of(cls, normalized: str) -> "Particulars":
+    def of(cls, normalized: str) -> Particulars:
         if len(normalized) > _MOST_CHARACTERS:
             return cls()
         text = _ITEM_NUMBER.sub("", normalized)
@@ -26,7 +26,7 @@ class Particulars:
         affirmed, negations = _NEGATION.subn("", _YES_OR_NO.sub(r"\1", text).replace("错误", "不正确"))
         return cls(numbers, re.sub(r"[\W有]", "", affirmed), negations % 2 == 1)
 
-    def conflict_with(self, other: "Particulars") -> bool:
+    def conflict_with(self, other: Particulars) -> bool:
         """Whether each has a number that the other lacks, or they differ by a negation alone."""
         has_other_numbers = bool(self.numbers - other.numbers and other.numbers - self.numbers)
         return has_other_numbers or (self.affirmed == other.affirmed and self.is_negated != other.is_negated)

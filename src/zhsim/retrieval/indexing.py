@@ -28,7 +28,7 @@ def index(
     replace: bool = False,
     ray: str | None = None,
     **reading: Any,
-) -> "Index":
+) -> Index:
     """Build an index of a table's texts. Each row keeps its other columns.
 
     Args:

@@ -1,10 +1,8 @@
 """From queries to hits: the nearest rows of every shard, then the reranker, then the threshold."""
 
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
-
-from typing_extensions import TypedDict  # pydantic refuses that of `typing` before Python 3.12
+from itertools import batched
+from typing import Any, TypedDict
 
 from ..configuration.configuration_base import check_threshold
 from ..modeling.normalization import comparable
@@ -51,7 +49,7 @@ def search_parts(
         found = _nearest(parts, encoded, count, exact)
         if encoded.states is not None:
             pairs = ((states, one) for states, own in zip(encoded.states, found, strict=True) for one in own)
-            while batch := list(islice(pairs, _PAIRS_AT_ONCE)):
+            for batch in batched(pairs, _PAIRS_AT_ONCE, strict=False):
                 stored = [one.shard.states(one.position) for _, one in batch]
                 for (_, one), score in zip(batch, matcher.rerank([s for s, _ in batch], stored), strict=True):
                     one.score = float(score)

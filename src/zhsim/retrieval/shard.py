@@ -75,7 +75,7 @@ class Shard:
             self._graph.expansion_search = _GRAPH["expansion_search"]
 
     @classmethod
-    def write(cls, file: Path, batches: Iterable[Any]) -> "Shard":
+    def write(cls, file: Path, batches: Iterable[Any]) -> Shard:
         batches = iter(batches)
         first = next(batches)
         with pa.ipc.new_file(str(file), first.schema) as writer:

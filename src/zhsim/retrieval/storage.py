@@ -34,7 +34,7 @@ class Part:
     is_live: np.ndarray
 
     @classmethod
-    def write(cls, folder: Path, batches: Iterable[Any]) -> "Part":
+    def write(cls, folder: Path, batches: Iterable[Any]) -> Part:
         shard = Shard.write(folder / f"{_SHARD_PREFIX}{uuid.uuid4().hex[:12]}.arrow", batches)
         for file in _files(shard):
             flush_to_disk(file)

@@ -17,7 +17,7 @@ class Vectors:
     terms: Any  # a CSR array
 
     @classmethod
-    def split(cls, vectors: Sequence[torch.Tensor], lexical_size: int) -> "Vectors":
+    def split(cls, vectors: Sequence[torch.Tensor], lexical_size: int) -> Vectors:
         rows = torch.stack(list(vectors)).float().cpu().numpy()
         if not np.isfinite(rows).all():
             raise ValueError("The model gave a vector that is not finite: its weights are broken.")
@@ -27,17 +27,17 @@ class Vectors:
     def __len__(self) -> int:
         return len(self.dense)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Vectors":
+    def __getitem__(self, rows: slice | np.ndarray) -> Vectors:
         return Vectors(self.dense[rows], self.terms[rows])
 
-    def all_cosines(self, others: "Vectors") -> torch.Tensor:
+    def all_cosines(self, others: Vectors) -> torch.Tensor:
         """`[len(self), len(others)]`."""
         cosines = torch.from_numpy(self.dense) @ torch.from_numpy(others.dense).T
         if self.terms.nnz:
             cosines += torch.from_numpy((others.terms @ self.terms.T).toarray()).T
         return cosines
 
-    def cosines_with(self, others: "Vectors", rows: np.ndarray) -> torch.Tensor:
+    def cosines_with(self, others: Vectors, rows: np.ndarray) -> torch.Tensor:
         """For each of these vectors, its cosines with its own `rows` of `others`."""
         cosines = np.einsum("qs,qcs->qc", self.dense, others.dense[rows])
         if self.terms.nnz:

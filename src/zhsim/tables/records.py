@@ -77,7 +77,7 @@ def _has_records(values: list) -> bool:
 def _is_json(line: str) -> bool:
     try:
         json.loads(line, strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return True
 

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -118,10 +118,10 @@ def _write_parquet(path: Path, columns: dict[str, set[type]], rows: Rows) -> Non
             return pa.array([None if cell is None else _as_text(cell) for cell in cells], kind)
         return pa.array([None if is_blank(cell) else cell for cell in cells], kind)
 
-    rows = iter(rows)
     with parquet.ParquetWriter(path, schema) as writer:
-        while batch := list(islice(rows, _BATCH_ROWS)):
-            writer.write_batch(pa.record_batch(list(map(as_array, zip(*batch, strict=True), schema.types)), schema))
+        for batch in batched(rows, _BATCH_ROWS, strict=False):
+            arrays = map(as_array, zip(*batch, strict=True), schema.types, strict=True)
+            writer.write_batch(pa.record_batch(list(arrays), schema))
 
 
 def _kind(cell: Any) -> type | None:

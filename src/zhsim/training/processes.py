@@ -3,17 +3,15 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from accelerate.utils import gather_object
 from tqdm.auto import tqdm
 from transformers import TrainingArguments
 
-Item = TypeVar("Item")
 
-
-def map_across_processes(
+def map_across_processes[Item](
     function: Callable[[Item], Any], chunks: Sequence[Item], title: str, arguments: TrainingArguments
 ) -> list:
     """Share `chunks` out, run `function` on each without gradients, and give every process all of the results."""
