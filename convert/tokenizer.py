@@ -9,7 +9,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, normalizers
 
 from ..modeling.spelling import SPELLING_TOKENS
 from ..modeling.tokenization_zhsim import TOKENIZER_FILES, ZhsimTokenizer
-from .normalization_tables import normalization_tables
+from .normalization_tables import character_table
 
 # Chinese BERT lacks these common marks, and knows their plain forms.
 _PLAIN_MARKS = {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "-", "–": "-", "―": "-"}
@@ -29,7 +29,7 @@ def convert_tokenizer(source: Any, **settings: Any) -> ZhsimTokenizer:
     backend.add_tokens([AddedToken(token, normalized=False) for token in SPELLING_TOKENS])
     with tempfile.TemporaryDirectory() as folder:
         tables = Path(folder, TOKENIZER_FILES["normalization_file"])
-        tables.write_text(json.dumps(normalization_tables()), encoding="utf-8")
+        tables.write_text(json.dumps({"characters": character_table()}), encoding="utf-8")
         return ZhsimTokenizer(
             str(tables), tokenizer_object=backend, split_special_tokens=True, **source.special_tokens_map, **settings
         )

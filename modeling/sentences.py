@@ -27,7 +27,9 @@ _MARK = regex.compile(
 _CITATIONS = regex.compile(r"(?:\[\d[\d,\- ]{0,20}\])*")
 _RUNS_ON = regex.compile(r" ?[,;、]")
 _NUMERAL = r"(?:\d{1,2}|[一二三四五六七八九十]{1,3})"
-_LIST_ITEM = regex.compile(rf"{_NUMERAL}(?:[、)]|\.(?!\d))|\({_NUMERAL}\)|第\w{{1,6}}?[条章节]\s|[-*•·●◆■#]")
+# Not where a wrapped line happens to start with a reference, as in 第三条规定的.
+_CLAUSE_NUMBER = r"第[\d〇零一二三四五六七八九十百千]{1,7}[条章节](?![的第至和或及、,。;]|规定|所[列述称])"
+_LIST_ITEM = regex.compile(rf"{_NUMERAL}(?:[、)]|\.(?!\d))|\({_NUMERAL}\)|{_CLAUSE_NUMBER}|[-*•·●◆■#]")
 # The next three are matched backwards from a full stop.
 _ABBREVIATION = regex.compile(
     r"(?r)(?<![a-z0-9'’])(?:[a-z]|mrs?|ms|dr|prof|st|jr|sr|vs|etc|al|no|vol|fig|eq|pp|inc|ltd|co|corp)"

@@ -13,9 +13,11 @@ from typing import Any, ClassVar
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 from transformers.tokenization_utils_base import TruncationStrategy
 
+from ..configuration.checkpoint_files import naming_damaged_json
+from ..configuration.hub_push import PrivatePushMixin
 from ..configuration.remote_code import write_modules
 from ..configuration.staged_save import save_staged
-from .normalization import Normalizer, uncomposed_spans
+from .normalization import Normalizer, text_length, uncomposed_spans
 from .segments import SegmentedText, pack_row
 from .sentences import Span, sentence_spans, strip_spans
 from .spelling import encode_losslessly, locate_tokens
@@ -36,11 +38,11 @@ class TextError(ValueError):
         return "Row {}, {}: {}".format(*self.args)
 
 
-class ZhsimTokenizer(PreTrainedTokenizerFast):
+class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
     """Turns texts or pairs into the rows that `segments.py` describes. Nothing is cut unless `truncation` is given.
 
     Args:
-        normalization_file: The tables of the `Normalizer`, as JSON.
+        normalization_file: The table of the `Normalizer`, as JSON.
         by_sentence: Make a segment of each sentence, as HierBert needs. Otherwise a text is split only into windows.
         segment_tokens: The most tokens in a segment, special tokens included.
         sentence_characters: A longer sentence is cut at natural breaks.
@@ -74,7 +76,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
                 f"{kwargs.get('name_or_path')} has no zhsim tokenizer: {TOKENIZER_FILES['normalization_file']} is "
                 "missing. Save the tokenizer beside the model with `tokenizer.save_pretrained(folder)`."
             )
-        self.normalize = Normalizer(**json.loads(Path(normalization_file).read_text(encoding="utf-8")))
+        self.normalize = Normalizer(json.loads(Path(normalization_file).read_text(encoding="utf-8"))["characters"])
         self.by_sentence = by_sentence
         self.segment_tokens = segment_tokens
         self.sentence_characters = sentence_characters
@@ -183,7 +185,7 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         return self.convert_ids_to_tokens(self.encode(text, pair, add_special_tokens=add_special_tokens, **kwargs))
 
     def _pieces(self, text: str) -> list[str]:
-        if not self.by_sentence or 0 < len(text.strip()) <= self.unsplit_characters:
+        if not self.by_sentence or 0 < text_length(text) <= self.unsplit_characters:
             return [text.strip()]
         passages: list[Span] = []
         for start, end in sentence_spans(text, self.sentence_characters):
@@ -290,6 +292,11 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
         return BatchEncoding({name: column[0] for name, column in padded.items()})
 
     @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        with naming_damaged_json(pretrained_model_name_or_path, kwargs):
+            return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+
+    @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
         # The base class would rebuild the backend from its vocabulary alone, and lose the rest of tokenizer.json.
         return kwargs
@@ -300,9 +307,8 @@ class ZhsimTokenizer(PreTrainedTokenizerFast):
 
     def _write(self, folder: str, **kwargs: Any) -> None:
         super().save_pretrained(folder, **kwargs)
-        tables = json.dumps(
-            {"characters": self.normalize.characters, "words": self.normalize.words}, ensure_ascii=False
-        )
+        # The format has a table of words, whose work `shared_characters.py` does for every checkpoint.
+        tables = json.dumps({"characters": self.normalize.characters, "words": {}}, ensure_ascii=False)
         Path(folder, TOKENIZER_FILES["normalization_file"]).write_text(tables, encoding="utf-8")
         write_modules(folder, ["tokenization_zhsim"])
 

@@ -5,7 +5,7 @@ from itertools import batched
 from typing import Any, TypedDict
 
 from ..configuration.configuration_base import check_threshold
-from ..modeling.normalization import comparable
+from ..modeling.normalization import comparable, text_length
 from .matcher import Encoded, Matcher
 from .shard import Shard
 from .storage import Part
@@ -79,7 +79,8 @@ def _best(matcher: Matcher, query: str, found: list[_Candidate], top_k: int, thr
         else:
             # The reranker gives every rewording about the same probability, so alone it cannot put the closest first.
             relevance = (one.score + one.cosine + _shared_characters(query, text)) / 3
-        if one.score >= (config.threshold_for(max(len(query), len(text))) if threshold is None else threshold):
+        length = max(text_length(query), text_length(text))
+        if one.score >= (config.threshold_for(length) if threshold is None else threshold):
             matches.append((relevance, int(one.shard.numbers[one.position]), one))
     return [
         Hit(

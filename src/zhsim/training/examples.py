@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..modeling.normalization import comparable
+from ..modeling.normalization import comparable, text_length
 from ..modeling.segments import SegmentedText
 from ..origins import read_with_origins
 from ..pipelines.streaming import Row
@@ -61,7 +61,7 @@ class ExampleReader:
             texts = new[start : start + _TEXTS_AT_ONCE]
             for text, segments in zip(texts, self._tokenizer.segment(texts), strict=True):
                 number = self._numbers.setdefault(comparable(text), len(self._numbers))
-                self._texts[text] = Text(number, len(text), segments)
+                self._texts[text] = Text(number, text_length(text), segments)
         self.digest.update("".join(new).encode())
         examples = [Example(self._texts[a], self._texts[b], label) for (a, b), label in zip(pairs, labels, strict=True)]
         self.digest.update(repr([(e.first.number, e.second.number, e.label) for e in examples]).encode())

@@ -14,7 +14,7 @@ from transformers import AutoModelForMaskedLM, Trainer
 from ..configuration.staged_save import save_staged
 from ..convert.architectures import CHINESE_BERT
 from ..convert.backbone import load_backbone, longest_segment
-from ..convert.normalization_tables import normalization_tables
+from ..convert.normalization_tables import character_table
 from ..extras import require_extra
 from ..modeling.normalization import Normalizer
 from ..tables.reader import read_texts
@@ -51,11 +51,7 @@ def pretrain(
     """
     require_extra("pretrain", "Pretraining")
     job = Job(Path(output), epochs, resume, options)
-    if job.is_finished:
-        return {}
-    normalized = list(
-        dict.fromkeys(map(Normalizer(**normalization_tables()), read_texts(texts, **job.reading)["text"]))
-    )
+    normalized = list(dict.fromkeys(map(Normalizer(character_table()), read_texts(texts, **job.reading)["text"])))
     name = os.fspath(CHINESE_BERT if backbone is None else backbone)
     model, tokenizer = load_backbone(name, layers, AutoModelForMaskedLM)
     passages = list(split_passages(normalized, tokenizer, min(_PASSAGE_TOKENS, longest_segment(model.base_model))))
@@ -65,7 +61,8 @@ def pretrain(
     held = max(1, min(round(_HELD_OUT_SHARE * len(passages)), _MOST_HELD_OUT))
     job.configure(common_arguments(model.config.hidden_size, job.given) | _DEFAULTS | job.given)
     digest = hashlib.sha256(ascii(normalized).encode()).hexdigest()
-    job.open({"backbone": name, "layers": layers}, digest)
+    if not job.open(model.config, {"backbone": name, "layers": layers}, digest):
+        return {}
 
     rows: Any = passages[held:]
     collator = WholeWordCollator(tokenizer, lambda: job.seed + 1 + int(trainer.state.epoch or 0))
