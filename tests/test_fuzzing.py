@@ -99,11 +99,4 @@ def test_a_damaged_file_is_read_or_refused_by_name(folder, name, edits, is_cut):
 def test_a_document_is_read_whole(folder, encoding, text):
     text = f"本合同自双方签字之日起生效。{text}\r\n乙方应当按期支付货款。"
     (file := folder / "whole.txt").write_bytes(text.encode(encoding))
-    try:
-        assert zhsim.read_document(file) == text
-    except ValueError as error:  # a few lines that are half rare symbols look like a wrong encoding
-        assert (
-            encoding == "gb18030"
-            and "Save it as UTF-8" in str(error)
-            and set(text) - set(text.encode("gb2312", "ignore").decode("gb2312"))
-        )
+    assert zhsim.read_document(file) == text

@@ -8,13 +8,13 @@ import datasets
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from helpers import run_python, write_csv
 from samples import PAIRS
 from stand_in_hub import stand_in_hub
-from zhsim import read_pairs, read_texts
+from zhsim import read_document, read_pairs, read_texts
 from zhsim.retrieval.bank import Bank
 
 HEADER = ("sentence1", "sentence2", "label")
@@ -264,10 +264,22 @@ def test_a_workbooks_rows_are_numbered_as_excel_shows_them(tmp_path):
         read_pairs(write_workbook(tmp_path / "a.xlsx", ROWS, ROWS))
 
 
+@given(st.lists(st.text("問題密碼退货ＷＩＦＩ联通é😀a1", min_size=1, max_size=6), min_size=1, max_size=3))
+@example(["問題", "ＷＩＦＩ密碼"])
+def test_valid_utf8_is_utf8_however_short(tmp_path_factory, lines):
+    file = write(tmp_path_factory.getbasetemp() / "tiny.txt", "\n".join(lines) + "\n")
+    assert read_texts(file)[:]["text"] == read_document(file).split() == lines
+
+
+def test_a_json_document_may_be_one_line_longer_than_a_row_may_be(tmp_path, monkeypatch):
+    monkeypatch.setattr("zhsim.tables.text_files._MAX_LINE_CHARACTERS", 100)
+    assert rows_of(write(tmp_path / "a.json", JSON_FORMS["list"])) == ROWS
+
+
 def test_a_late_change_of_encoding_is_an_error(tmp_path):
     file = tmp_path / "a.csv"
     file.write_bytes("退货,退款,0\n".encode() * 100_000 + "运费,邮费,1\n".encode("gbk"))
-    with pytest.raises(ValueError, match="cannot be read as utf_8"):
+    with pytest.raises(ValueError, match="cannot be read as utf-8"):
         read_pairs(file)
 
 

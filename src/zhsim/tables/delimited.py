@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 
-from .grid import Grid, Reading, Row
+from .grid import Grid, Reading, Row, sheet_grid
 from .text_files import TextFile
 
 _DELIMITERS = "\t,;|"
@@ -31,7 +31,7 @@ def read_delimited(file: TextFile, reading: Reading) -> Grid:
     def rows() -> Iterator[Row]:
         return _rows(islice(file, 1 if hint else 0, None), delimiter, quotes, width, file.name)
 
-    return Grid(file.name, rows)
+    return sheet_grid(file.name, rows)
 
 
 def _find_delimiter(sample: list[str], file: TextFile) -> str:

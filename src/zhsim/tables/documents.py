@@ -1,6 +1,7 @@
 """The text of a document: plain, Markdown, docx or PDF."""
 
 import logging
+import threading
 import zipfile
 from contextlib import closing
 from html.parser import HTMLParser
@@ -14,6 +15,7 @@ logger = logging.getLogger(__name__)
 DOCUMENT_SUFFIXES = (".txt", ".md", ".markdown", ".docx", ".pdf")
 _MAX_CHARACTERS = 1_000_000
 _MAX_XML_BYTES = 128 * 2**20  # far more than the longest text that a model reads takes, even heavily formatted
+_PDFIUM = threading.Lock()  # it is not thread-safe, even for different documents
 _BLOCKS = {"p", "li", "td", "th", "pre", *(f"h{level}" for level in range(1, 7))}
 
 
@@ -59,12 +61,14 @@ def _read_pdf(path: Path) -> str:
     pages: list[str] = []
     pictures, length = [], 0
     try:
-        with closing(pypdfium2.PdfDocument(path)) as document:
+        # All is closed under the lock, or another thread's garbage collection would do it.
+        with _PDFIUM, closing(pypdfium2.PdfDocument(path)) as document:
             for number, page in enumerate(document, 1):
-                # PDFium marks a word's hyphen at the end of a line with this non-character.
-                pages.append(page.get_textpage().get_text_range().replace("\r\n", "\n").replace("\ufffe", ""))
-                if not pages[-1].strip() and any(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])):
-                    pictures.append(number)
+                with closing(page), closing(page.get_textpage()) as text:
+                    # PDFium marks a word's hyphen at the end of a line with this non-character.
+                    pages.append(text.get_text_range().replace("\r\n", "\n").replace("\ufffe", ""))
+                    if not pages[-1].strip() and any(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])):
+                        pictures.append(number)
                 _check_length(path, length := length + len(pages[-1]))
     except pypdfium2.PdfiumError as error:
         raise ValueError(f"{path} is a damaged or password-protected PDF ({error}).") from error

@@ -17,14 +17,13 @@ def destination(output: str | os.PathLike | None) -> Path | TextIO | None:
     return None if output is None else sys.stdout if output == STANDARD_OUTPUT else Path(output)
 
 
-def survey_for(output: Path | TextIO | None, *sources: object) -> Survey:
+def survey_for(output: Path | TextIO | None, added_columns: int, *sources: object) -> Survey:
     """Refuse an output that cannot be written, and start the survey that its format needs."""
     if not isinstance(output, Path):
         return Survey(".jsonl")
     suffix = check_suffix(output)
-    for source in sources:
-        check_output(output, source)
-    return Survey(suffix)
+    check_output(output, *sources)
+    return Survey(suffix, added_columns)
 
 
 def own_columns(table: Table, survey: Survey) -> dict[str, int]:
@@ -56,6 +55,8 @@ def write_extended(
             name = f"predicted_{name}"
         columns[name] = {kind}
         taken.add(name.casefold())
+    survey.check_width(len(columns))
+    survey.check_cells(list(columns), "The header")
     joined = ([*(cells[column] for column in own.values()), *new] for cells, new in rows)
     if not isinstance(output, Path):
         output.writelines(f"{line}\n" for line in json_lines(columns, joined))

@@ -4,6 +4,9 @@ import math
 import unicodedata
 from collections.abc import Sequence
 
+from .grid import FormattedNumber
+from .number_formats import is_date_format
+
 _SIMILAR = "true t yes y similar same match duplicate 是 对 真 相似 相同 同义 匹配 重复 一致 √ ✓"
 _DIFFERENT = (
     "false f no n different dissimilar not_similar mismatch not_duplicate "
@@ -16,6 +19,8 @@ _MOST_TYPOS = 0.1  # With no greater share of labels above 1, they are more like
 
 def parse_label(cell: object) -> float | None:
     """The number that a cell stands for, or None."""
+    if isinstance(cell, FormattedNumber) and not is_date_format(cell.code):
+        return cell.value
     text = "_".join(unicodedata.normalize("NFKC", str(cell)).casefold().split())
     if text in _WORDS:
         return _WORDS[text]

@@ -3,20 +3,25 @@
 import json
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from .grid import Grid, Row
-from .text_files import TextFile
+from .text_files import LineTooLongError, TextFile
 
 
 def read_json(file: TextFile) -> Grid:
     """By content, not by suffix: many a .json file holds JSON Lines."""
-    lines = (line for line in file if line.strip())
-    if (first := next(lines, None)) is None:
-        return read_records([], file.name)
-    if next(lines, None) is not None and _is_json(first):
+    is_json_lines = False
+    with suppress(LineTooLongError):  # as a large document on one line is
+        lines = list(islice(filter(str.strip, file), 2))
+        if not lines:
+            return read_records([], file.name)
+        is_json_lines = len(lines) == 2 and _is_json(lines[0])
+    if is_json_lines:
         return _grid(file.name, lambda: _json_lines(file))
-    return read_records(_find_records(_parse("".join(file), file.name), file.name), file.name)
+    return read_records(_find_records(_parse(file.read(), file.name), file.name), file.name)
 
 
 def read_records(records: Iterable, name: str) -> Grid:

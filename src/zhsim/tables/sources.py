@@ -60,7 +60,7 @@ def _read_file(path: Path, name: str, reading: Reading, sides: int) -> Grid:
     if signature == b"PAR1":
         return read_parquet(path, name)
     file = TextFile(path, name, reading.encoding)
-    opening = next((line for line in file if line.strip()), "")
+    opening = file.opening().lstrip().partition("\n")[0]
     if _suffix(path) in _JSON_SUFFIXES or (_suffix(path) not in _TABLE_SUFFIXES and _JSON_OPENING.match(opening)):
         return read_json(file)
     if sides == 1 and _suffix(path) in ("", *_TEXT_SUFFIXES) and reading.text_column is None:

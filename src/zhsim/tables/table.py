@@ -1,6 +1,7 @@
 """A grid with its header found and its rows checked."""
 
 import logging
+import re
 import reprlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ logger = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
+_COUNT = r"共?[\d\s.,%¥￥/—-]*[条條个個题題项項行分次元对组]?"
+_TOTAL = re.compile(rf"((合|总|總|小|共)\s*(计|計)|总数|汇总|(grand )?totals?)\s*[:：]?\s*{_COUNT}", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,7 @@ class Table:
     def __init__(self, grid: Grid, reading: Reading, sides: int) -> None:
         self.name = grid.name
         self._grid, self._reading, self._sides = grid, reading, sides
+        self._has_total = False
         sample = list(islice(self._filled_rows(), _SAMPLE_ROWS))
         self._start, header = (0, grid.columns) if grid.columns is not None else self._find_header(sample)
         self._header = ["" if is_blank(cell) else str(cell).strip() for cell in header]
@@ -65,7 +69,20 @@ class Table:
         return self.names[column] or f"column {column + 1}"
 
     def _filled_rows(self) -> Iterator[Row]:
-        return (row for row in self._grid.rows() if not all(map(is_blank, row[1])))
+        """Without a closing row of totals."""
+        last, count = None, 0
+        for row in self._grid.rows():
+            if not all(map(is_blank, row[1])):
+                if last is not None:
+                    yield last
+                last, count = row, count + 1
+        if last is None:
+            return
+        if count == 1 or not self._grid.is_sheet or not _is_total(last[1]):
+            yield last
+        elif not self._has_total:
+            self._has_total = True
+            logger.info("%s: row %d is read as a total, and left out.", self.name, last[0])
 
     def _fitted_rows(self) -> Iterator[Row]:
         width = len(self.names)
@@ -149,3 +166,9 @@ def open_tables(source: Source, reading: Reading, sides: int = 2) -> Iterator[li
 
 def _filled_width(cells: Sequence[Any]) -> int:
     return max((index + 1 for index, cell in enumerate(cells) if not is_blank(cell)), default=0)
+
+
+def _is_total(cells: Sequence[Any]) -> bool:
+    """合计 with nothing beside it but numbers. Beside a text, such as its answer, it is a text itself."""
+    first, *rest = (str(cell).strip() for cell in cells if not is_blank(cell))
+    return bool(_TOTAL.fullmatch(first)) and all(re.fullmatch(f"{_COUNT}|=[A-Z]+\\(.*", cell) for cell in rest)

@@ -1,22 +1,25 @@
 """Turns a file's bytes into text."""
 
 import gzip
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
+from io import BufferedIOBase, TextIOBase, TextIOWrapper
 from pathlib import Path
-from typing import Any
 
-from charset_normalizer import from_bytes
+import chardet
 
 # With Big5 as a candidate, short GBK files are misread as it.
-_ENCODINGS = ["utf_8", "utf_16", "gb18030"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030"]
 _DOCUMENT_SIGNATURES = (b"%PDF-", b"{\\rtf", b"PK\x03\x04")  # these can decode, but not to their text
 _MAX_BYTES = 8 * 2**20  # twice what the longest text that a model reads can take
 _SAMPLE_BYTES = 2**20
-_LAST_BREAK = re.compile(rb".*([\r\n,])(?![\xdc-\xdf])", re.DOTALL)  # not the middle of an emoji in UTF-16
+_MAX_LINE_CHARACTERS = 16_000_000
+_MAX_EXPANSION = 50  # of a gzipped file that is held whole. Ordinary JSON shrinks by 3 to 20 times.
+
+
+class LineTooLongError(ValueError):
+    pass
 
 
 def read_text(path: Path) -> str:
@@ -25,7 +28,10 @@ def read_text(path: Path) -> str:
         content = file.read(_MAX_BYTES + 1)
     if len(content) > _MAX_BYTES:
         raise ValueError(f"{path} is over the limit of 1,000,000 characters. Compare it in parts.")
-    return str(_decode(content, str(path)))
+    try:
+        return content.decode(_detect_encoding(content, len(content), str(path)))
+    except UnicodeError as error:
+        raise _not_text(str(path)) from error
 
 
 class TextFile:
@@ -33,38 +39,62 @@ class TextFile:
 
     def __init__(self, path: Path, name: str, encoding: str | None = None) -> None:
         self.path, self.name = path, name
-        self.encoding = encoding or _decode(self._sample(), name).encoding
+        with self._open_binary() as file:
+            self.encoding = encoding or _detect_encoding(file.read(2 * _SAMPLE_BYTES), _SAMPLE_BYTES, name)
 
     def __iter__(self) -> Iterator[str]:
+        with self._open() as file:
+            for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE_CHARACTERS + 1), ""), 1):
+                if len(line) > _MAX_LINE_CHARACTERS:
+                    raise LineTooLongError(
+                        f"{self.name}, line {number}: it is over the limit of {_MAX_LINE_CHARACTERS:,} characters. "
+                        "Put each row on a line of its own."
+                    )
+                yield line.lstrip("\ufeff")  # on any line: joined files have a mark each
+
+    def opening(self) -> str:
+        with self._open() as file:
+            return file.read(_SAMPLE_BYTES).lstrip("\ufeff")
+
+    def read(self) -> str:
+        limit = max(_MAX_LINE_CHARACTERS, _MAX_EXPANSION * self.path.stat().st_size)
+        with self._open() as file:
+            parts, length = [], 0
+            while length <= limit and (part := file.read(_SAMPLE_BYTES)):
+                parts.append(part)
+                length += len(part)
+        if length > limit:
+            raise ValueError(
+                f"{self.name} is over the limit for one JSON document, as it unpacks to more than {_MAX_EXPANSION} "
+                "times its size. Unpack it first, or save it as JSON Lines."
+            )
+        return "".join(parts).lstrip("\ufeff")
+
+    @contextmanager
+    def _open(self) -> Iterator[TextIOBase]:
         try:
-            with self._open() as binary, TextIOWrapper(binary, self.encoding, newline="") as file:
-                for line in file:
-                    yield line.lstrip("\ufeff")  # on any line: joined files have a mark each
+            with self._open_binary() as binary, TextIOWrapper(binary, self.encoding, newline="") as file:  # type: ignore[type-var]
+                yield file
         except (UnicodeError, LookupError) as error:
             raise ValueError(
                 f"{self.name} cannot be read as {self.encoding} ({error}). Name its encoding with --encoding."
             ) from error
 
     @contextmanager
-    def _open(self) -> Iterator[Any]:
+    def _open_binary(self) -> Iterator[BufferedIOBase]:
         try:
             with gzip.open(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb") as file:
                 yield file
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"{self.name} is damaged or incomplete: {error}") from error
 
-    def _sample(self) -> bytes:
-        with self._open() as file:
-            sample = file.read(_SAMPLE_BYTES)
-            if file.read(1) and (last_break := _LAST_BREAK.match(sample)):
-                end = last_break.start(1)
-                return sample[: end + end % 2]  # beside a break, at an even offset, no encoding is within a character
-        return sample
+
+def _detect_encoding(content: bytes, max_bytes: int, name: str) -> str:
+    found = chardet.detect(content, max_bytes=max_bytes or 1, include_encodings=_ENCODINGS, no_match_encoding=None)
+    if found["encoding"] is None or content.startswith(_DOCUMENT_SIGNATURES):
+        raise _not_text(name)
+    return found["encoding"]
 
 
-def _decode(content: bytes, name: str) -> Any:
-    # A lower threshold rejects real papers, whose formulas and tables look like mojibake.
-    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if decoded is None or content.startswith(_DOCUMENT_SIGNATURES):
-        raise ValueError(f"{name} is not plain text in UTF-8, UTF-16 or GB18030 (GBK). Save it as UTF-8 text.")
-    return decoded
+def _not_text(name: str) -> ValueError:
+    return ValueError(f"{name} is not plain text in UTF-8, UTF-16 or GB18030 (GBK). Save it as UTF-8 text.")

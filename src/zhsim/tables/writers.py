@@ -6,15 +6,16 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import batched
 from pathlib import Path
 from typing import Any
 
-from .grid import is_blank
+from .grid import FormattedNumber, is_blank
 
 Rows = Iterable[Sequence[Any]]
 
-_XLSX_ROWS, _XLSX_CELL_CHARACTERS = 1_048_575, 32_767
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"\s*[+-]?\d+(\.\d+)?([eE][+-]?\d+)?\s*")
 _BATCH_ROWS = 8192
@@ -25,6 +26,7 @@ class Survey:
     """What a first pass over the rows learns, so that a table which cannot be written is refused before any work."""
 
     suffix: str
+    added_columns: int = 0
     rows: int = 0
     _row_types: set[tuple[type | None, ...]] = field(default_factory=set)
 
@@ -33,7 +35,14 @@ class Survey:
         self._row_types.add(tuple(map(_kind, cells)))
         if self.suffix == ".xlsx" and self.rows > _XLSX_ROWS:
             raise ValueError(f"An xlsx sheet holds {_XLSX_ROWS:,} rows, and there are more. Write .csv or .parquet.")
+        self.check_width(len(cells) + self.added_columns)
         self.check_cells(cells, origin)
+
+    def check_width(self, columns: int) -> None:
+        if self.suffix == ".xlsx" and columns > _XLSX_COLUMNS:
+            raise ValueError(
+                f"An xlsx sheet holds {_XLSX_COLUMNS:,} columns, and there are {columns:,}. Write .csv or .parquet."
+            )
 
     def check_cells(self, cells: Sequence[Any], origin: str) -> None:
         if self.suffix == ".xlsx" and any(len(_as_text(cell)) > _XLSX_CELL_CHARACTERS for cell in cells):
@@ -88,13 +97,16 @@ def _write_xlsx(path: Path, columns: dict[str, set[type]], rows: Rows) -> None:
 
     book = Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True})
     sheet = book.add_worksheet()
+    number_format = cache(lambda code: book.add_format({"num_format": code}))
     sheet.freeze_panes(1, 0)
     for column, (name, types) in enumerate(columns.items()):
         sheet.set_column(column, column, 30 if str in types else 12)
         sheet.write_string(0, column, name, book.add_format({"bold": True}))
     for row, cells in enumerate(rows, 1):
         for column, cell in enumerate(cells):
-            if isinstance(cell, int | float) and abs(cell) < 1e15:  # Excel keeps 15 digits, too few for a long id
+            if isinstance(cell, FormattedNumber) and cell.code:
+                sheet.write_number(row, column, cell.value, number_format(cell.code))
+            elif isinstance(cell, int | float) and abs(cell) < 1e15:  # Excel keeps 15 digits, too few for a long id
                 sheet.write(row, column, cell)
             elif text := _as_text(cell):
                 sheet.write_string(row, column, text)
@@ -127,6 +139,8 @@ def _write_parquet(path: Path, columns: dict[str, set[type]], rows: Rows) -> Non
 def _kind(cell: Any) -> type | None:
     if is_blank(cell):
         return None
+    if isinstance(cell, str):
+        return str
     return str if isinstance(cell, int) and abs(cell) >= 2**63 else type(cell)  # too long for Parquet's integers
 
 
