@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 
+from .hub_push import PrivatePushMixin
 from .remote_code import write_entry_module
 from .staged_save import save_staged
 
@@ -30,13 +31,14 @@ def check_threshold(threshold: float | None) -> None:
 
 
 @strict
-class SimilarityConfig(PreTrainedConfig):
+class SimilarityConfig(PrivatePushMixin, PreTrainedConfig):
     """Settings shared by the zhsim models.
 
     Args:
         text_config: The backbone's config. The default is BERT's.
         threshold: A pair is labelled "similar" when its score is at least this.
         format_version: The version of the checkpoint format.
+        preset: "paper" for a model that `zhsim train` trains as its paper does.
         export: Set only in an ONNX export: its "precision", its own "format_version" and a "digest" of its graphs.
     """
 
@@ -48,6 +50,7 @@ class SimilarityConfig(PreTrainedConfig):
     text_config: Any = None
     threshold: float | int = 0.5
     format_version: int = FORMAT_VERSION
+    preset: str | None = None
     export: dict | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:

@@ -1,17 +1,21 @@
 """Writes that leave the earlier files whole when they fail."""
 
+import filecmp
 import os
-import re
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from .checkpoint_files import WEIGHTS, WEIGHTS_FILE, WEIGHTS_INDEX, read_json
+
 # Trainer's uploads skip names that start with an underscore, so what a killed save leaves is never pushed.
 STAGING_PREFIX = "_staging-"
-WEIGHTS_FILE = re.compile(r"model(-\d{5}-of-\d{5})?\.safetensors(\.index\.json)?")
-_HUB_ARGUMENTS = ("repo_id", "commit_message", "private", "token", "create_pr")
+EARLIER_FILES = "earlier"  # in a staging folder, while its files take their place
+_HUB_ARGUMENTS = ("repo_id", "commit_message", "private", "token", "create_pr", "endpoint")
+_KEY_FILES = ("config.json", "tokenizer_config.json")  # nothing loads without them
 
 
 def save_staged(owner: Any, folder: str | os.PathLike, write: Callable[..., Any], **kwargs: Any) -> list[Path]:
@@ -57,22 +61,50 @@ def flush_to_disk(file: Path) -> None:
 
 
 def _move_files(staging: Path, folder: Path) -> list[Path]:
-    # Replacing a large file is the one slow rename. Done last, it does not hold the folder half old and half new.
-    files = sorted(staging.iterdir(), key=lambda file: file.stat().st_size)
+    files = sorted(staging.iterdir(), key=lambda file: file.suffix == ".safetensors")
     for file in files:
         if file.suffix == ".safetensors":  # written for its owner alone, whatever the umask
             file.chmod(files[0].stat().st_mode)
         flush_to_disk(file)
+    names = [file.name for file in files]
+    changed = [name for name in names if not _is_same(staging / name, folder / name)]
+    stale = _earlier_weights(folder) - set(names) if any(map(WEIGHTS_FILE.fullmatch, names)) else set()
+    if len(changed) > 1 or stale:
+        _swap_files(staging, folder, changed, stale)
+    elif changed:
+        (staging / changed[0]).replace(folder / changed[0])
+    return [folder / name for name in names]
+
+
+def _swap_files(staging: Path, folder: Path, changed: list[str], stale: set[str]) -> None:
+    """The key files leave first and come back last, so that a mix of two saves never loads. An error undoes it all."""
+    keys = [name for name in _KEY_FILES if (staging / name).exists() or (folder / name).exists()]
+    for name in keys:
+        if not (staging / name).exists():
+            shutil.copy(folder / name, staging)
+            flush_to_disk(staging / name)
+    others = [name for name in changed if name not in keys]
+    earlier = staging / EARLIER_FILES
+    earlier.mkdir()
+    moves = [(folder / name, earlier / name) for name in [*keys, *stale, *others] if (folder / name).is_file()]
+    moves += [(staging / name, folder / name) for name in [*others, *reversed(keys)]]
     try:
-        for file in files:
-            file.replace(folder / file.name)
-    except KeyboardInterrupt:
-        _move_files(staging, folder)
-        raise
-    names = {file.name for file in files}
-    if any(map(WEIGHTS_FILE.fullmatch, names)):
-        for file in folder.iterdir():
-            # Weights from an earlier save with other shards would be loaded in place of the new ones.
-            if WEIGHTS_FILE.fullmatch(file.name) and file.name not in names:
-                file.unlink()
-    return [folder / file.name for file in files]
+        for source, target in moves:
+            source.replace(target)
+    finally:
+        if moves[-1][0].exists():
+            for source, target in reversed(moves):
+                if not source.exists():
+                    target.replace(source)
+
+
+def _is_same(new: Path, old: Path) -> bool:
+    return old.is_file() and filecmp.cmp(new, old, shallow=False)
+
+
+def _earlier_weights(folder: Path) -> set[str]:
+    """What would be loaded in place of new weights that are sharded otherwise."""
+    names = {WEIGHTS, WEIGHTS_INDEX}
+    with suppress(OSError):
+        names |= set(filter(WEIGHTS_FILE.fullmatch, read_json(folder / WEIGHTS_INDEX)["weight_map"].values()))
+    return {name for name in names if (folder / name).is_file()}

@@ -10,7 +10,9 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 
+from ..configuration.checkpoint_files import naming_damaged_json
 from ..configuration.configuration_base import SimilarityConfig
+from ..configuration.staged_save import EARLIER_FILES, STAGING_PREFIX
 from ..modeling.unpadded import first_position
 
 _LONGEST_SEGMENT = 512
@@ -21,6 +23,11 @@ def read_config(name: str, **hub_arguments: Any) -> Any:
     """The config of a Hub repository or a folder, without running any code of its own."""
     if Path(name).is_dir():
         if not Path(name, "config.json").is_file():
+            if earlier := next(Path(name).glob(f"{STAGING_PREFIX}*/{EARLIER_FILES}"), None):
+                raise FileNotFoundError(
+                    f"{name} has no config.json, as a save was interrupted. To finish that save, move the files in "
+                    f"{earlier.parent} up into {name}."
+                )
             raise FileNotFoundError(f"{name} has no config.json, so it is not a model's folder.")
     elif Path(name).exists() or not _REPOSITORY.fullmatch(name):
         raise FileNotFoundError(f"{name} is not a folder or the name of a Hub repository.")
@@ -38,14 +45,15 @@ def load_backbone(name: str, layers: int | None, auto_class: Any = AutoModel) ->
         if not 1 <= layers <= config.num_hidden_layers:
             raise ValueError(f"layers must be from 1 to {config.num_hidden_layers} for {name}, not {layers}.")
         keep_first_layers(config, layers)
-    with _without_load_report():
+    with _without_load_report(), naming_damaged_json(name, {}):
         encoder, report = auto_class.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise ValueError(f"{name} lacks {len(missing)} of its encoder's weights, such as {missing[0]}.")
     if hasattr(encoder, "pooler"):
         encoder.pooler = None
     encoder.config.name_or_path = ""  # a local path must not travel with the checkpoint
-    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    with naming_damaged_json(name, {}):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise ValueError(f"{name} has no vocabulary. Save the backbone's tokenizer in the same folder.")
     return encoder, tokenizer

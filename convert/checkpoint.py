@@ -110,7 +110,7 @@ def build(
         )
         torch.default_generator.manual_seed(seed)
         add_embeddings(encoder, len(source_tokenizer), len(tokenizer))
-        model = model_class(model_class.config_class(text_config=encoder.config, **settings))
+        model = model_class(model_class.config_class(text_config=encoder.config, preset=preset, **settings))
     model.start_from(encoder)
     if pooler_weights:
         model.sentence_pooler.load_state_dict(pooler_weights)

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 _CARD = "README.md"
 _RESULTS = re.compile(r"<!-- zhsim results for (\w+) -->.*?<!-- end of zhsim results -->", re.DOTALL)
+_SIGNATURE = re.compile(r"<!-- pushed by zhsim \w+ -->")
 _LOCAL_MODEL = 'model="."'
 
 
@@ -45,18 +46,38 @@ def record_results(
     _save(card, folder)
 
 
-def write_hub_card(source: Path, folder: Path, config: Any, repo: str) -> None:
-    """Write into `folder` the card of the checkpoint in `source`, as it should read in the Hub repository `repo`."""
-    card = _open_card(source, config)
+def write_hub_card(source: Path, folder: Path, config: Any, repo: str, on_hub: Path | None) -> None:
+    """Write into `folder` the card of the checkpoint in `source`, as it should read in the Hub repository `repo`.
+
+    `on_hub` is the card that is there now. If it is not as a push left it, it stays, and only its results follow.
+    """
+    card, digest = _open_card(source, config), _digest(folder)
     if (recorded := _results_digest(card)) is not None:
         is_current = recorded == _digest(source)
         if not is_current:
             logger.warning("The model has changed since the card's figures were measured, so they are left out.")
-        _set_results(card, config, card.data.eval_results or [] if is_current else [], _digest(folder))
+        _set_results(card, config, card.data.eval_results or [] if is_current else [], digest)
+    card.text = card.text.replace(_LOCAL_MODEL, f'model="{repo}"')
+    content = "" if on_hub is None else on_hub.read_text(encoding="utf-8-sig")
+    is_edited = bool(content) and content != _signed(content)
+    if is_edited and not (edited := ModelCard(content)).text.strip():  # as the Hub makes one, with only a licence
+        for name, value in edited.data.to_dict().items():
+            card.data[name] = value
+    elif is_edited:
+        logger.warning("The card on the Hub was written or edited there, so its text stays. To replace it, delete it.")
+        if _results_digest(edited) in (None, digest):
+            return
+        _set_results(edited, config, (card.data.eval_results or []) if recorded else [], digest)
+        card = edited
     if card.data.eval_results:
         card.data.model_name = repo.rpartition("/")[2]
-    card.text = card.text.replace(_LOCAL_MODEL, f'model="{repo}"')
-    _save(card, folder)
+    (folder / _CARD).write_text(str(card) if is_edited else _signed(str(card)), encoding="utf-8", newline="")
+
+
+def _signed(content: str) -> str:
+    """With a last line by which a later push can tell that nobody has edited it."""
+    content = _SIGNATURE.sub("", content).rstrip()
+    return f"{content}\n\n<!-- pushed by zhsim {hashlib.sha256(content.encode()).hexdigest()[:16]} -->\n"
 
 
 def copy_card(model: str, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Runs sequences of unequal length in batches of like length, under a token budget."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain
 from typing import TypeVar
@@ -14,6 +15,9 @@ Item = TypeVar("Item")
 _CPU_TOKENS = 2048
 _ACCELERATOR_TOKENS = 32768
 _PADDING_SHARE = 1 / 32  # of the budget: about what starting another batch costs
+
+# Called before each batch. A server sets one that raises once nobody waits for the result.
+before_batch: ContextVar[Callable[[], None]] = ContextVar("before_batch", default=lambda: None)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ def map_in_batches(
     results: dict[int, torch.Tensor] = {}
     most_padding = budget.tokens * (1 if is_padding_free else _PADDING_SHARE)
     for batch in _group_by_length([length(item) for item in items], budget, most_padding):
+        before_batch.get()()
         results.update(zip(batch, function([items[index] for index in batch]), strict=True))
     return [results[index] for index in range(len(items))]
 
@@ -51,7 +56,7 @@ def pad_with_mask(sequences: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torc
 
 def length_mask(lengths: list[int], device: torch.device) -> torch.Tensor:
     """The `[batch, longest]` mask that is true at each row's first `length` positions."""
-    return (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(device, non_blocking=True)
+    return (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(device)
 
 
 def join_ids(sequences: Iterable[Sequence[int]]) -> torch.Tensor:

@@ -10,9 +10,10 @@ from typing import Any
 import torch
 from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, PreTrainedModel
-from transformers.utils import cached_file
 
+from ..configuration.checkpoint_files import find_file, naming_damaged_json, read_json
 from ..configuration.configuration_base import SimilarityConfig
+from ..configuration.hub_push import PrivatePushMixin
 from ..configuration.staged_save import save_staged
 from .batching import BatchBudget, join_ids, length_mask, map_in_batches
 from .onednn import onednn_linear
@@ -21,11 +22,18 @@ from .tokenization_zhsim import TOKENIZER_FILES
 from .unpadded import can_run_unpadded, run_unpadded
 
 _TOKENIZER_FILES = ("tokenizer_config.json", *TOKENIZER_FILES.values())
-_HUB_ARGUMENTS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
 _MOST_BATCHES_HELD = 4
 
 
-class SimilarityModel(PreTrainedModel):
+def check_no_weights_missing(checkpoint: object, missing: Sequence[str]) -> None:
+    if missing:
+        raise OSError(
+            f"{checkpoint} lacks {len(missing)} of its weights, such as {min(missing)}, and would score with random "
+            "ones. Copy or download it again."
+        )
+
+
+class SimilarityModel(PrivatePushMixin, PreTrainedModel):
     """A model that splits into `encode`, which sees each text alone, and `match`, which scores two encodings."""
 
     config: SimilarityConfig
@@ -104,7 +112,7 @@ class SimilarityModel(PreTrainedModel):
                 states = run_unpadded(self.backbone, input_ids, mask)
             else:
                 states = self.backbone(input_ids=input_ids.to(device), attention_mask=mask.long().to(device))[0]
-        return states, mask.to(device, non_blocking=True)
+        return states, mask.to(device)
 
     def _budget(self, budget: BatchBudget | None) -> BatchBudget:
         return budget or self.default_budget()
@@ -115,17 +123,20 @@ class SimilarityModel(PreTrainedModel):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """Load a checkpoint, and hold on to its tokenizer's files so that saving or pushing the model keeps them."""
-        hub_arguments = {name: kwargs[name] for name in _HUB_ARGUMENTS if name in kwargs}
-        wants_report = kwargs.pop("output_loading_info", False)
-        loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs)
+        name, wants_report = pretrained_model_name_or_path, kwargs.pop("output_loading_info", False)
+        with naming_damaged_json(name, kwargs):
+            loaded: Any = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
         model, report = loaded
+        # A new head is refused when it is asked to score, as it can still be trained.
+        check_no_weights_missing(name, [key for key in report["missing_keys"] if not key.startswith("head.")])
         new_weights = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
         if any(key.startswith("head.") for key in new_weights):
             model.config.head_trained = False
-        if pretrained_model_name_or_path is not None:
-            find = partial(cached_file, pretrained_model_name_or_path, _raise_exceptions_for_missing_entries=False)
-            files = {name: find(name, **hub_arguments) for name in _TOKENIZER_FILES}
-            model._tokenizer_files = {name: Path(file).read_bytes() for name, file in files.items() if file}
+        if name is not None:
+            files = [file for file_name in _TOKENIZER_FILES if (file := find_file(name, file_name, kwargs))]
+            model._tokenizer_files = {file.name: file.read_bytes() for file in files}
+            if _TOKENIZER_FILES[0] in model._tokenizer_files:
+                read_json(files[0])  # `pipeline` reads it next, before any code of ours could name it
         return loaded if wants_report else model
 
     def save_pretrained(self, save_directory: str | os.PathLike, is_main_process: bool = True, **kwargs: Any) -> None:  # type: ignore[override]

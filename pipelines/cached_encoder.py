@@ -27,6 +27,7 @@ class CachedEncoder:
         def encode(keys: list[tuple]) -> list[torch.Tensor]:
             texts = self.tokenizer.segment([text for text, *_ in keys], max_length, long_text=long_text)
             if not self.model.reads_sentences:
+                self.cache.depend_on(texts)
                 return self.model.encode(texts, self.budget)
             return self.model.encode_documents(texts, self.sentences(texts), self.budget)
 
@@ -38,6 +39,7 @@ class CachedEncoder:
         """What HierBert's `encode_sentences` gives, so that an edited document costs only its new sentences."""
 
         def encode(new: list[Segment]) -> list[torch.Tensor]:
+            self.cache.depend_on([new])
             vectors = self.model.encode_sentences([[sentence] for sentence in new], self.budget)
             return [vectors[sentence] for sentence in new]
 

@@ -9,20 +9,22 @@ from typing import Any
 
 import torch
 
+from ..modeling.segments import SegmentedText
+from .model_state import ModelState
+
 CACHE_BYTES = 384 * 2**20
 
 _ENTRY_BYTES = 600  # a tensor's Python object, and its place in the dict
 _TOKEN_BYTES = 32
-_SAMPLED_VALUES = 16
 
 
 class EncodingCache:
-    """The most recently used encodings, by key. Threads can share it."""
+    """The most recently used encodings, by key. Threads can share it. Without a `state` it serves one window."""
 
-    def __init__(self) -> None:
+    def __init__(self, state: ModelState | None = None) -> None:
         self._encodings: OrderedDict[Hashable, torch.Tensor] = OrderedDict()
         self._bytes = 0
-        self._state: object = None
+        self._state = state
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple:
@@ -30,14 +32,14 @@ class EncodingCache:
 
     def renewed(self, model: Any, tokenizer: Any) -> "EncodingCache":
         """This cache, or an empty one if anything that its encodings came from has changed."""
-        # An adapter can be switched with no change to any weight.
-        has_adapters = hasattr(model, "peft_config") or hasattr(model.backbone, "peft_config")
-        state = object() if has_adapters else (model_state(model), _tokenizer_state(tokenizer))
-        if state == self._state:
-            return self
-        cache = EncodingCache()
-        cache._state = state
-        return cache
+        state = ModelState(model, tokenizer)
+        return self if self._state is not None and self._state.still_holds(state) else EncodingCache(state)
+
+    def depend_on(self, texts: Sequence[SegmentedText]) -> None:
+        """Call it before these are encoded."""
+        if self._state is not None:
+            with self._lock:
+                self._state.add_tokens(chain.from_iterable(chain.from_iterable(texts)))
 
     def get(self, keys: Sequence[tuple], encode: Callable[[list], Sequence[torch.Tensor]]) -> list[torch.Tensor]:
         """The encoding of each key. `encode` sees only those that are not held, each of them once."""
@@ -57,29 +59,6 @@ class EncodingCache:
         with self._lock:
             while self._bytes > most_bytes:
                 self._bytes -= _size(*self._encodings.popitem(last=False))
-
-
-def model_state(model: Any) -> tuple:
-    """Unequal once the model would encode differently.
-
-    torch counts the changes to a tensor, except those made through `.data`, which a sample of the values shows.
-    """
-    modules = list(model.modules())
-    held = chain.from_iterable(chain(module._parameters.values(), module._buffers.values()) for module in modules)
-    tensors = [tensor for tensor in held if tensor is not None]
-    with torch.no_grad():
-        parts = [tensor.reshape(-1)[:: 1 + tensor.numel() // _SAMPLED_VALUES] for tensor in tensors]
-        sample = torch.cat([part.to(parts[0].device, torch.float32) for part in parts]).cpu().numpy().tobytes()
-    versions = [(tensor.data_ptr(), tensor.dtype, tensor.is_inference() or tensor._version) for tensor in tensors]
-    device = tensors[0].device.type
-    autocast = torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device)
-    settings = repr({name: value for name, value in vars(model.config).items() if name != "text_config"})
-    return list(map(id, modules)), versions, sample, autocast, settings
-
-
-def _tokenizer_state(tokenizer: Any) -> tuple:
-    settings = {name: value for name, value in vars(tokenizer).items() if isinstance(value, int | str)}
-    return id(tokenizer), len(tokenizer), settings
 
 
 def _apart_from_its_batch(encoding: torch.Tensor) -> torch.Tensor:

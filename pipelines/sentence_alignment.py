@@ -84,7 +84,10 @@ class SentenceAligner:
         least_letters = min(_ANCHOR_LETTERS, *(max(len(s.letters) for s in side) for side in self._sides))
         # The more pairs there are to choose from, the higher the best cosine that chance gives.
         least_cosine = min(0.65 + 0.03 * math.log(len(first) * len(second)), 0.93)
-        nearest = {(i, j): cosine for i, j, cosine in mutual_nearest(*self._vectors)}
+        # A repeated sentence is compared once, at its first place.
+        rows, columns = map(_first_occurrences, self._sides)
+        found = mutual_nearest(self._vectors[0][rows], self._vectors[1][columns])
+        nearest = {(rows[i], columns[j]): cosine for i, j, cosine in found}
         by_letters = {*_sharing_letters(first, second), *((i, j) for j, i in _sharing_letters(second, first))}
         for i, j in by_letters | nearest.keys():
             link, cosine = self._link(i, j), nearest.get((i, j), 0)
@@ -147,6 +150,10 @@ def part_of(longer: str, shorter: str) -> Span:
     # A stray character or two in common, far from the rest, must not stretch the span.
     blocks = [block for block in blocks if block.size >= min(3, max(block.size for block in blocks))]
     return (blocks[0].a, blocks[-1].a + blocks[-1].size) if blocks[0].size else (0, len(longer))
+
+
+def _first_occurrences(sentences: list[Sentence]) -> list[int]:
+    return sorted({sentence.normalized: i for i, sentence in reversed(list(enumerate(sentences)))}.values())
 
 
 def _sharing_letters(sentences: list[Sentence], others: list[Sentence]) -> Iterator[tuple[int, int]]:

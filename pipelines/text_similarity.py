@@ -10,13 +10,15 @@ import torch
 from transformers import Pipeline
 
 from ..configuration.configuration_base import LABELS, not_a_checkpoint
+from ..configuration.hub_push import PrivatePushMixin
 from ..configuration.staged_save import save_staged
 from ..modeling.batching import BatchBudget
-from ..modeling.normalization import comparable
+from ..modeling.normalization import comparable, text_length
 from ..modeling.tokenization_zhsim import is_column
 from .cached_encoder import CachedEncoder
 from .encoding_cache import CACHE_BYTES, EncodingCache
 from .explanation import make_explainer
+from .model_state import is_worth_checking
 from .pair_inputs import NOT_GIVEN, as_pair, as_rows
 from .streaming import Row, windows
 from .threshold import binary_labels, most_accurate_threshold
@@ -27,7 +29,7 @@ _OPTIONS = (*_SWITCHES, "long_text", "cache_bytes", *_COUNT_OPTIONS)
 _VECTORS_AT_ONCE = 2048
 
 
-class TextSimilarityPipeline(Pipeline):
+class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
     """Scores pairs of texts from 0 to 1, and labels them by the checkpoint's threshold.
 
     Example:
@@ -122,7 +124,7 @@ class TextSimilarityPipeline(Pipeline):
         """From a window of normalised pairs to the texts that the model must read. Equal texts need no model."""
         is_equal = [comparable(first) == comparable(second) for first, second in input_]
         texts = [text for pair, equal in zip(input_, is_equal, strict=True) if not equal for text in pair]
-        thresholds = [self.model.config.threshold_for(max(len(text.strip()) for text in pair)) for pair in input_]
+        thresholds = [self.model.config.threshold_for(max(map(text_length, pair))) for pair in input_]
         return {"is_equal": is_equal, "thresholds": thresholds, "texts": texts}
 
     def forward(self, model_inputs: Any, **parameters: Any) -> Any:
@@ -208,11 +210,14 @@ class TextSimilarityPipeline(Pipeline):
         for window in windows(rows, tokens):
             if self.model.training:  # as Trainer leaves it, with dropout on
                 self.model.eval()
-            self._cache = cache = self._cache.renewed(self.model, self.tokenizer)
+            if most_bytes and is_worth_checking(self.model, sum(len(text) for row in window for text in row)):
+                self._cache = cache = self._cache.renewed(self.model, self.tokenizer)
+            else:
+                cache = EncodingCache()
             try:
                 yield (
                     window,
                     CachedEncoder(self.model, self.tokenizer, cache, BatchBudget(tokens, options["batch_size"])),
                 )
             finally:
-                cache.trim(most_bytes)
+                self._cache.trim(most_bytes)

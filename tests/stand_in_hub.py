@@ -26,6 +26,7 @@ class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url, self.repos, self.large_files = f"http://127.0.0.1:{self.server_port}", defaultdict(Repo), {}
+        self.requests = []
         self.environment = {"HF_ENDPOINT": self.url, "HF_TOKEN": "stand-in", "HF_HUB_OFFLINE": 0}
         self.environment |= {"HF_HUB_DISABLE_XET": 1, "HF_UPDATE_DOWNLOAD_COUNTS": 0}
 
@@ -100,6 +101,7 @@ class Handler(BaseHTTPRequestHandler):
         return self.rfile.read(int(self.headers["Content-Length"]))
 
     def parts(self):
+        self.server.requests.append(self.path)
         return urlparse(self.path).path.strip("/").split("/")
 
     def reply(self, content, repo=None, status=200):

@@ -1,3 +1,4 @@
+import inspect
 import json
 import shutil
 import sys
@@ -95,3 +96,43 @@ def test_init_applies_its_options(backbones, tmp_path):
     assert (result.exit_code, result.stdout) == (0, f"{tmp_path}\n")
     config = zhsim.load(tmp_path).model.config
     assert (config.text_config.num_hidden_layers, config.max_sentences, config.document_threshold) == (1, 80, None)
+
+
+SWALLOWING = """
+import signal, sys, time, zhsim.cli
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+def bare_except():
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except BaseException:
+        pass
+def as_another_error():
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt:
+        raise ImportError("initialization failed")
+@zhsim.cli.app.command()
+def trial(place: str):
+    try:
+        globals()[place]()
+        time.sleep(20)
+        print("went on")
+    finally:
+        time.sleep(0.3)
+        print("cleaned up")
+zhsim.cli.main()
+"""
+
+
+@pytest.mark.parametrize("place", ["Finalised", "bare_except", "as_another_error"])
+def test_ctrl_c_ends_a_command_wherever_it_lands(place):
+    default = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"  # a background job ignores it
+    done = run_python(default + SWALLOWING, "trial", place, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (130, "cleaned up\n", "")
+
+
+def test_each_public_function_has_a_signature():
+    functions = [value for name in zhsim.__all__ if inspect.isfunction(value := getattr(zhsim, name))]
+    assert len(list(map(inspect.signature, functions))) > 20

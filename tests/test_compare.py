@@ -13,7 +13,7 @@ from reportlab.pdfgen.canvas import Canvas
 from selenium.webdriver.common.by import By
 
 import zhsim
-from helpers import zhsim_command
+from helpers import run_python, zhsim_command
 from samples import BAKING, FOOTBALL, contract
 
 PARAGRAPHS = ["比赛与蛋糕", FOOTBALL, BAKING]
@@ -136,3 +136,17 @@ def test_the_page_does_not_overwrite_an_input(tmp_path):
     (tmp_path / "a.txt").write_text("退货", "utf-8")
     done = zhsim_command("compare", "--files", *[tmp_path / "a.txt"] * 2, "--html", tmp_path / "a.txt")
     assert "is the input" in done.stderr
+
+
+def test_pdfs_can_be_read_on_many_threads_at_once(tmp_path):
+    canvas = Canvas(str(tmp_path / "a.pdf"))
+    for page in range(20):
+        canvas.drawString(50, 700, f"Clause {page} of the contract.")
+        canvas.showPage()
+    canvas.save()
+    code = """
+import sys, zhsim
+from concurrent.futures import ThreadPoolExecutor
+print(len(set(ThreadPoolExecutor(8).map(zhsim.read_document, [sys.argv[1]] * 300))))
+"""
+    assert run_python(code, tmp_path / "a.pdf").stdout == "1\n"

@@ -3,6 +3,7 @@ from functools import cache
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from torch.utils.flop_counter import FlopCounterMode
 
 import zhsim
 from helpers import record_backbone_batches, scores
@@ -102,3 +103,14 @@ def test_repeated_sentences_pair_up_in_order(make_checkpoint):
         (m["pair_start"], 1) for m in result["alignment"]
     ]
     assert result["coverage"] == 1
+
+
+def test_the_work_on_repeated_sentences_is_linear(make_checkpoint):
+    pipe = zhsim.load(make_checkpoint("hierbert"), cache_bytes=0)
+
+    def operations(copies):
+        with FlopCounterMode(display=False) as counter:
+            assert pipe(FOOTBALL * copies, FOOTBALL * copies, explain=True)["coverage"] == 1
+        return counter.get_total_flops()
+
+    assert operations(200) < 10 * operations(20)

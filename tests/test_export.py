@@ -97,9 +97,10 @@ def test_an_index_takes_an_export_and_tells_it_from_its_source(exported, make_ch
 @pytest.mark.parametrize("exported", ["hierbert-int8"], indirect=True)
 def test_an_export_is_pushed_and_its_cards_snippet_runs(exported, tmp_path):
     snippet = ModelCard.load(exported[1] / "README.md").text.split("```")[1].removeprefix("python")
-    code = "import sys, zhsim; zhsim.push(sys.argv[1], 'user/fast')" + snippet.replace('"."', '"user/fast"')
+    code = "import sys, zhsim; zhsim.push(sys.argv[1], 'user/fast', endpoint=sys.argv[2])"
+    code += snippet.replace('"."', '"user/fast"')
     with stand_in_hub() as hub:
-        done = run_python(code, exported[1], HF_HOME=tmp_path, **hub.environment)
+        done = run_python(code, exported[1], hub.url, HF_HOME=tmp_path, **hub.environment)
     assert done.stdout.strip() == str(zhsim.load(exported[1])(PAIRS[0]))
 
 

@@ -129,7 +129,15 @@ def edit_one_embedding(pipe):
     pipe.model.get_input_embeddings().weight[pipe.tokenizer.convert_tokens_to_ids("退")] *= -1
 
 
+def through_data(name, edit):
+    return lambda pipe: edit(pipe.model.backbone.get_parameter(name).data, pipe.tokenizer.convert_tokens_to_ids("退"))
+
+
+WORDS, LINEAR = "embeddings.word_embeddings.weight", "encoder.layer.1.output.dense.weight"
 CHANGES = {
+    "one embedding value through data": through_data(WORDS, lambda weight, row: weight[row, 3].add_(0.5)),
+    "one value through NumPy": through_data(LINEAR, lambda weight, _: weight.numpy().put(77, 0.9)),
+    "two columns swapped": through_data(LINEAR, lambda weight, _: weight[:, 3:5].copy_(weight[:, 3:5].flip(1))),
     "a step": take_a_step,
     "one row": edit_one_embedding,
     "through data": lambda pipe: pipe.model.get_input_embeddings().weight.data.neg_(),
@@ -145,6 +153,14 @@ def test_the_cache_is_never_stale(caching, change):
     change(caching)
     fresh = type(caching)(caching.model, caching.tokenizer)
     assert scores(caching(PAIRS)) == scores(fresh(PAIRS)) != before
+
+
+def test_a_call_too_small_to_repay_reading_the_weights_leaves_the_cache_alone(caching, monkeypatch):
+    expected, batches = scores(caching(PAIRS)), record_backbone_batches(caching.model)
+    weights = sum(weight.numel() for name, weight in caching.model.named_parameters() if "word_emb" not in name)
+    monkeypatch.setattr("zhsim.pipelines.model_state._WEIGHTS_PER_CHARACTER", weights // 40)
+    assert caching(PAIRS[0])["score"] == pytest.approx(expected[0], abs=1e-5) and len(batches) == 1
+    assert scores(caching(PAIRS)) == expected and len(batches) == 1
 
 
 def test_the_cache_follows_options_settings_autocast_and_adapters(make_checkpoint):

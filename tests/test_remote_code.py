@@ -86,6 +86,9 @@ model = AutoModel.from_pretrained(folder, trust_remote_code=True)
 model.push_to_hub("user/model")
 model.save_pretrained(scratch, push_to_hub=True, repo_id="user/saved")
 pipeline("text-similarity", model="user/model", trust_remote_code=True).push_to_hub("user/pipeline")
+model.config.push_to_hub("user/config")
+pipeline(model=folder, trust_remote_code=True).tokenizer.push_to_hub("user/tokenizer")
+model.push_to_hub("user/public", private=False)
 """
     checkpoint = make_checkpoint("eramm")
     expected = pytest.approx(scores(zhsim.load(checkpoint)(PAIRS)), abs=1e-6)
@@ -97,6 +100,7 @@ pipeline("text-similarity", model="user/model", trust_remote_code=True).push_to_
         repos = ["user/model", "user/saved", "user/pipeline", "user/again"]
         done = run_without_zhsim(PREAMBLE + again + SCORE, *repos, home=tmp_path / "second", **hub.environment)
     assert last_line(done) == [expected] * len(repos)
+    assert [name for name, repo in hub.repos.items() if repo.commits and not repo.private] == ["user/public"]
 
 
 def test_the_code_imports_only_torch_transformers_and_their_dependencies(checkpoint):

@@ -3,6 +3,7 @@ import resource
 import shutil
 import signal
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -116,6 +117,38 @@ def test_ctrl_c_between_renames_leaves_the_new_checkpoint_whole(changed, earlier
     with pytest.raises(KeyboardInterrupt):
         changed.save_pretrained(earlier)
     assert_same_results(zhsim.load(earlier)(PAIRS), changed(PAIRS))
+
+
+@pytest.mark.parametrize("part", ["pipeline", "tokenizer"])
+def test_a_kill_or_an_error_at_any_rename_leaves_one_of_the_two_saves(changed, earlier, part, tmp_path, monkeypatch):
+    changed.tokenizer.sentence_characters, changed.tokenizer.normalize.characters["退"] = 50, "换"
+    save, rename = (changed if part == "pipeline" else changed.tokenizer).save_pretrained, Path.replace
+    before, killed = contents(earlier), []
+
+    def rename_or_fail(source, target):
+        if earlier in (source.parent, Path(target).parent) and (next(renames) == failing):
+            killed.append(shutil.copytree(earlier, tmp_path / f"killed-{failing}"))
+            raise PermissionError("in use")
+        return rename(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", rename_or_fail)
+        for failing in count():  # noqa: B007
+            renames = count()
+            try:
+                save(earlier)
+                break
+            except PermissionError:
+                assert contents(earlier) == before
+    assert contents(killed[0]) == before != contents(earlier) and len(killed) > 4
+    for folder in killed[1:]:
+        with pytest.raises(ValueError):
+            AutoModel.from_pretrained(folder)
+        with pytest.raises(FileNotFoundError, match="a save was interrupted"):
+            zhsim.load(folder)
+        for file in filter(Path.is_file, list(folder.glob("_staging-*/*"))):  # as the message says
+            file.replace(folder / file.name)
+        assert contents(folder) == contents(earlier)
 
 
 def test_conversion_overwrites_neither_its_input_nor_a_checkpoint(backbones, earlier):

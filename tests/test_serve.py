@@ -1,13 +1,17 @@
 import re
+import shutil
+import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import partial
 
 import httpx
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -115,6 +119,71 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_gets_429(make_checkpoin
     assert list(map(len, batches)) == [2, 6]
 
 
+@contextmanager
+def serving_here(app):
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        try:
+            with httpx.Client(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", trust_env=False) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def slow(make_checkpoint):
+    """A pipeline that reads one sentence at a time, slowly, with the list of its batches."""
+    pipe = zhsim.load(make_checkpoint("hierbert"), batch_size=1)
+    pipe.model.sentence_pooler.register_forward_hook(lambda *_: time.sleep(0.05))
+    return pipe, record_backbone_batches(pipe.model)
+
+
+def numbered(start, count):
+    return "".join(f"第{number}句话。" for number in range(start, start + count))
+
+
+def test_work_stops_when_its_client_has_gone(slow):
+    pipe, batches = slow
+    with serving_here(zhsim.create_app(pipe, page=False)) as client, ThreadPoolExecutor(3) as pool:
+        for gone in [pool.submit(similarity, client, numbered(300 * n, 300), ["好"], timeout=0.5) for n in range(3)]:
+            with pytest.raises(httpx.ReadTimeout):
+                gone.result()
+        assert similarity(client, "退货", ["退款"], timeout=60).status_code == 200
+    assert 2 < len(batches) < 100
+
+
+def test_work_stops_when_its_page_is_closed(slow, browser):
+    pipe, batches = slow
+    with serving_here(zhsim.create_app(pipe)) as client:
+        browser.get(str(client.base_url))
+        wait = WebDriverWait(browser, 60, 0.05).until
+        for box, text in zip(
+            wait(lambda _: browser.find_elements(By.TAG_NAME, "textarea")), ["好", numbered(0, 600)], strict=False
+        ):
+            browser.execute_script("arguments[0].value = arguments[1]", box, text)
+            box.send_keys("。")
+        browser.find_element(By.ID, "compare").click()
+        wait(lambda _: batches)
+        browser.get("about:blank")
+        assert similarity(client, "退货", ["退款"], timeout=60).status_code == 200
+    assert len(batches) < 400
+
+
+def test_the_server_follows_an_index_that_is_replaced_with_other_models(make_checkpoint, tmp_path):
+    folder, request = tmp_path / "index", {"query": "发票怎么开", "threshold": 0}
+    zhsim.index(TEXT_PAIRS, folder, make_checkpoint("hierbert", scoring=False))
+    with TestClient(zhsim.create_app(index=folder, page=False)) as client:
+        for models in ({"model": make_checkpoint("hierbert")}, {"reranker": make_checkpoint("eramm")}):
+            replaced = zhsim.index(TEXT_PAIRS, folder, **models, replace=True)
+            expected = pytest.approx(scores(replaced.search(**request)), abs=1e-4)
+            assert scores(client.post("/search", json=request).json()) == expected
+        shutil.rmtree(folder)
+        reply = client.post("/search", json=request)
+    assert reply.status_code == 503 and "index is missing" in reply.json()["error"] and str(folder) not in reply.text
+
+
 def test_a_key_guards_the_routes_and_the_page(index):
     with TestClient(zhsim.create_app(index=index, api_key="secret")) as client:
         for key, status in {"": 401, "Bearer wrong": 401, "Bearer secret": 200}.items():
@@ -161,4 +230,4 @@ def test_the_page_in_a_browser(server, browser, tmp_path):
 def test_the_space_example_builds_its_page_without_telemetry(make_checkpoint):
     code = "import runpy, sys; page = runpy.run_path(sys.argv[1])['page']; print(page.analytics_enabled, len(page.fns))"
     done = run_python(code, ROOT / "examples/space/app.py", ZHSIM_MODEL=make_checkpoint("hierbert"))
-    assert done.stdout.split() == ["False", "1"]
+    assert done.stdout.split() == ["False", "2"]

@@ -255,6 +255,18 @@ def test_the_starting_checkpoint_is_not_overwritten(without_dropout):
         zhsim.train(without_dropout, TRAIN, without_dropout)
 
 
+def test_the_paper_preset_trains_both_stages_of_hierbert_as_its_paper_does(backbones, tmp_path):
+    start, first, second = (tmp_path / name for name in ("start", "first", "second"))
+    zhsim.from_backbone("hierbert", start, backbone=backbones["bert"], preset="paper")
+    zhsim.train("hierbert", TRAIN, first, dev=DEV, backbone=backbones["bert"], preset="paper", epochs=1, seed=0)
+    zhsim.train(first, TRAIN, second, dev=DEV, stage="document", epochs=1)
+    for folder, part in ((first, "Backbone"), (second, "Head")):
+        card = (folder / "README.md").read_text("utf-8")
+        assert "| Loss | contrastive |" in card and f"| {part}'s learning rate | 2e-05 |" in card
+    words = "backbone.embeddings.word_embeddings.weight"
+    assert 0 < (weights(first)[words] - weights(start)[words]).abs().max() < 1e-4
+
+
 def test_the_losses_by_hand():
     loss = losses.cosent_loss(torch.tensor([0.9, 0.8, 0.85]), torch.tensor([1, 0.5, 0]))
     assert loss.item() == pytest.approx(math.log(1 + math.exp(-2) + math.exp(-1) + math.exp(1)))

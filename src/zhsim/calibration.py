@@ -13,6 +13,7 @@ from .configuration.staged_save import new_folder
 from .corpus import LEAST_DOCUMENTS, fit_statistics_and_threshold, has_statistics
 from .loading import load
 from .model_cards import copy_card, record_results
+from .modeling.normalization import text_length
 from .modeling.segments import Segment
 from .origins import read_with_origins
 from .quality.fitting import Calibration, CannotFit, check_precision, cross_fit, fit
@@ -42,7 +43,7 @@ def calibrate(
         pairs: Any source that `read_pairs` takes, with labelled pairs that the model was not trained on.
         model: A checkpoint folder or a Hub repository. None is the default model.
         precision: Choose the threshold with the most recall at this precision, not the most accurate one.
-        output: A new folder for a calibrated copy. Without it, the folder `model` is updated.
+        output: A new folder for a calibrated copy. Without it, the folder `model` is updated. `documents` needs it.
         documents: `pairs` holds single documents with no labels, to which HierBert's statistics are fitted instead.
             The result then has only the `threshold` for documents, and their count as `documents`.
         reading: The fields of `Reading`.
@@ -50,6 +51,10 @@ def calibrate(
     check_precision(precision)
     if output is None and not (model is not None and Path(model).is_dir()):
         raise ValueError(f"{model or 'The default model'} is not a folder of yours. Name one for a copy with --output.")
+    if documents and output is None:
+        raise ValueError(
+            "Fitting to documents changes the vectors that indexes depend on. Name a new folder with --output."
+        )
     if documents and precision is not None:
         raise ValueError("A precision needs labelled pairs, and documents have no labels.")
     dataset = read_texts(pairs, **reading) if documents else read_pairs(pairs, labelled=True, **reading)
@@ -60,7 +65,7 @@ def calibrate(
         else:
             Calibration().store(pipe.model.config)
             figures = calibrate_config(pipe.model.config, judge(pipe, dataset), precision)
-        (pipe if documents or output is not None else pipe.model.config).save_pretrained(folder)
+        (pipe.model.config if output is None else pipe).save_pretrained(folder)
         if output is not None:
             copy_card(pipe.model.name_or_path, folder)
         record_results(folder, pipe.model.config, dataset.info.dataset_name, figures, was_fitted=True)
@@ -82,7 +87,7 @@ def _fit_to_documents(pipe: Any, dataset: Any) -> dict[str, Any]:
     if not has_statistics(model.config):
         raise ValueError("This model has no statistics to fit. They are those of a HierBert like the default model.")
     read = read_with_origins(pipe.read_texts, zip(dataset[:]["origin"], dataset[:]["text"], strict=True))
-    texts = [text for (text,) in dict.fromkeys(read) if len(text) >= model.config.document_characters]
+    texts = [text for (text,) in dict.fromkeys(read) if text_length(text) >= model.config.document_characters]
     if len(texts) < LEAST_DOCUMENTS:
         raise ValueError(
             f"Fitting needs {LEAST_DOCUMENTS} different documents of {model.config.document_characters} characters or "

@@ -1,14 +1,12 @@
 """Exports a checkpoint to ONNX, and makes sure that the export agrees with it."""
 
-import hashlib
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .configuration.staged_save import new_folder
-from .convert.export_format import EXPORT_FORMAT, save_other_weights
+from .convert.export_format import EXPORT_FORMAT, graphs_digest, save_other_weights
 from .convert.sample_pairs import SAMPLE_PAIRS
 from .extras import require_extra
 from .loading import load, load_weights
@@ -61,18 +59,11 @@ def export(
         save_other_weights(network, folder)
         samples = tokenizer(SAMPLE_PAIRS, padding=True, return_tensors="pt")
         write_graphs(network, folder, (lambda: network(**samples)) if int8 else None)
-        config.export = {"precision": precision, "format_version": EXPORT_FORMAT, "digest": _digest(folder)}
+        config.export = {"precision": precision, "format_version": EXPORT_FORMAT, "digest": graphs_digest(folder)}
         config.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         write_card(folder, config, tokenizer, hub_name(network.name_or_path))
         return _compare(load(folder, cache_bytes=0), pairs, expected, precision)
-
-
-def _digest(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for file in sorted(folder.glob("*.onnx*")):
-        digest.update(np.memmap(file, mode="r").data)
-    return digest.hexdigest()[:32]
 
 
 def _compare(exported: Any, pairs: list, expected: list[dict], precision: str) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
-from transformers import AutoTokenizer, pipeline
+from transformers import AutoModel, AutoTokenizer, pipeline
 
+from .configuration.checkpoint_files import naming_damaged_json
 from .configuration.configuration_base import TASK, SimilarityConfig, not_a_checkpoint
 from .convert.backbone import read_config
 from .default_model import default_checkpoint
@@ -16,6 +17,7 @@ from .extras import require_extra
 from .pipelines.text_similarity import TextSimilarityPipeline
 
 _HUB_ARGUMENTS = ("revision", "token", "local_files_only")
+_MODEL_ARGUMENTS = ("dtype", "device_map")
 ModelSource = str | os.PathLike | TextSimilarityPipeline | None
 
 
@@ -26,16 +28,25 @@ def load(model: str | os.PathLike | None = None, **kwargs: Any) -> TextSimilarit
     `revision`, or the pipeline's options.
     """
     name = os.fspath(default_checkpoint() if model is None else model)
-    hub_arguments = {key: kwargs[key] for key in _HUB_ARGUMENTS if key in kwargs}
+    hub_arguments = {key: kwargs.pop(key) for key in _HUB_ARGUMENTS if key in kwargs}
     config = read_config(name, **hub_arguments)
     if not isinstance(config, SimilarityConfig):  # before its weights are downloaded
         raise not_a_checkpoint(config.model_type)
+    # Loaded here, because `pipeline` would bury a model's error in the text of a traceback.
+    arguments = kwargs.pop("model_kwargs", {}) | {key: kwargs.pop(key) for key in _MODEL_ARGUMENTS if key in kwargs}
+    if config.export and (arguments or str(kwargs.setdefault("device", "cpu")) not in ("cpu", "-1")):
+        raise ValueError(f"{name} is an ONNX export, which runs on the CPU in its own precision. Load its checkpoint.")
     try:
         if config.export:
-            return _load_export(name, config, hub_arguments, kwargs)
-        return pipeline(TASK, model=name, trust_remote_code=False, **kwargs)  # type: ignore[call-overload]
+            network = _load_export(name, config, hub_arguments)
+        else:
+            network = AutoModel.from_pretrained(name, trust_remote_code=False, **hub_arguments | arguments)
     except SafetensorError as error:
         raise OSError(f"{name}: the weights are damaged or incomplete ({error}).") from error
+    if "tokenizer" not in kwargs:
+        with naming_damaged_json(name, hub_arguments):
+            kwargs["tokenizer"] = AutoTokenizer.from_pretrained(name, trust_remote_code=False, **hub_arguments)
+    return pipeline(TASK, model=network, trust_remote_code=False, **kwargs)  # type: ignore[call-overload]
 
 
 def load_weights(model: str | os.PathLike | None, purpose: str) -> TextSimilarityPipeline:
@@ -45,17 +56,17 @@ def load_weights(model: str | os.PathLike | None, purpose: str) -> TextSimilarit
     return load(model, device="cpu", dtype=torch.float32)
 
 
-def _load_export(name: str, config: Any, hub_arguments: dict[str, Any], kwargs: dict[str, Any]) -> Any:
+def _load_export(name: str, config: Any, hub_arguments: dict[str, Any]) -> Any:
     require_extra("onnx", "An ONNX export")
     from .onnx_runtime import load_export
 
-    options = {key: value for key, value in kwargs.items() if key not in hub_arguments}
-    if str(options.pop("device", "cpu")) not in ("cpu", "-1") or "dtype" in options:
-        raise ValueError(f"{name} is an ONNX export, which runs on the CPU in its own precision. Load its checkpoint.")
-    folder = Path(name if Path(name).is_dir() else snapshot_download(name, **hub_arguments))
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    return TextSimilarityPipeline(load_export(folder, config), tokenizer, task=TASK, device="cpu", **options)
+    return load_export(Path(name if Path(name).is_dir() else snapshot_download(name, **hub_arguments)), config)
 
 
 def as_pipeline(model: ModelSource) -> TextSimilarityPipeline:
     return load(model) if model is None or isinstance(model, str | os.PathLike) else model
+
+
+def or_default[Model](model: Model) -> Model | None:
+    """For where None cannot be given, or means something else."""
+    return None if model == "default" and not Path("default").exists() else model

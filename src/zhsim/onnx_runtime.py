@@ -16,8 +16,18 @@ from torch import nn
 from transformers import AutoModel
 
 from .configuration.staged_save import save_staged
-from .convert.export_format import ENCODER_FILE, EXPORT_FORMAT, HEAD_FILE, WEIGHTS_FILE, save_other_weights
+from .convert.export_format import (
+    ENCODER_FILE,
+    EXPORT_FORMAT,
+    HEAD_FILE,
+    WEIGHTS_FILE,
+    graph_files,
+    graphs_digest,
+    other_weights,
+    save_other_weights,
+)
 from .modeling.batching import BatchBudget, length_mask
+from .modeling.modeling_base import check_no_weights_missing
 
 # Its official builds report to Microsoft, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -127,7 +137,11 @@ def load_export(folder: Path, config: Any) -> Any:
         model = AutoModel.from_config(config, trust_remote_code=False)
     model.backbone = Encoder(folder / ENCODER_FILE, config.export["precision"] == "int8")
     setattr(model, "document_encoder" if model.reads_sentences else "head", Graph(folder / HEAD_FILE))
-    model.load_state_dict(model.state_dict() | load_file(folder / WEIGHTS_FILE), assign=True)
+    if graphs_digest(folder) != config.export["digest"]:
+        raise OSError(f"{folder} is damaged: its ONNX graphs have changed since the export. Copy or export it again.")
+    weights = load_file(folder / WEIGHTS_FILE, backend="pread")  # Windows cannot rename over a mapped file
+    check_no_weights_missing(folder, [name for name in other_weights(model) if name not in weights])
+    model.load_state_dict(model.state_dict() | weights, assign=True)
     model.default_budget = lambda: BatchBudget(_BATCH_TOKENS)
     model.save_pretrained = partial(save_staged, model, write=partial(_write, model))
     return model.requires_grad_(False).eval()
@@ -137,5 +151,5 @@ def _write(model: Any, folder: str) -> None:
     model.config.save_pretrained(folder)
     save_other_weights(model, folder)
     for graph in (module for module in model.modules() if isinstance(module, Graph)):
-        for file in graph.file.parent.glob(f"{graph.file.name}*"):  # past 2 GB, weights lie in a second file
+        for file in graph_files(graph.file):
             shutil.copyfile(file, Path(folder, file.name))

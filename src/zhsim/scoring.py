@@ -11,12 +11,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from tqdm.auto import tqdm
 
 from .digests import scoring_digest
 from .loading import ModelSource, as_pipeline
 from .origins import read_with_origins
+from .outputs import lock_at, not_ours
 from .ray_cluster import keeping_stdout_clean, on_cluster
 from .tables.extending import own_columns, survey_for, write_extended
 from .tables.grid import Reading
@@ -28,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 Result = tuple[float, str]
 
+_COLUMNS = [("score", float), ("label", str)]
+_JOURNAL_HEADING = re.compile(rb"zhsim score \w+ \w+\n")
 _JOURNAL_LINE = re.compile(rb"[\d.e-]+ (similar|different)\n")
 
 
@@ -49,7 +52,7 @@ def score(
         reading: The fields of `Reading`.
     """
     path = None if output is None else Path(output)
-    survey, target = survey_for(path, pairs), path or sys.stdout
+    survey, target = survey_for(path, len(_COLUMNS), pairs), path or sys.stdout
     with open_tables(pairs, Reading(**reading)) as tables, keeping_stdout_clean(ray):
         if other := next((table for table in tables if table.names != tables[0].names), None):
             raise ValueError(f"{other.name} has other columns than {tables[0].name}. Score them one at a time.")
@@ -64,7 +67,7 @@ def score(
 
         def write(scored: Iterable[Result]) -> None:
             rows = zip((record.cells for record in _records(tables)), scored, strict=True)
-            write_extended(target, own_columns(tables[0], survey), survey, [("score", float), ("label", str)], rows)
+            write_extended(target, own_columns(tables[0], survey), survey, _COLUMNS, rows)
 
         if path is None:
             write(results(0))
@@ -100,7 +103,11 @@ class _Journal:
 
     def __init__(self, output: Path, job: str) -> None:
         self._path = output.with_name(f"{output.name}.partial")
-        self._lock = FileLock(f"{self._path}.lock")
+        if self._path.exists() and self._path.stat().st_size:
+            with self._path.open("rb") as earlier:
+                if not _JOURNAL_HEADING.fullmatch(earlier.readline(1024)):
+                    raise not_ours(self._path)
+        self._lock = lock_at(Path(f"{self._path}.lock"))
         self._heading = f"zhsim score {job}\n".encode()
         self.rows = 0
 

@@ -9,12 +9,14 @@ import typer
 
 from .calibrate import calibrate
 from .compare import compare
+from .console import tolerate_console_encoding
 from .dedup import dedup
 from .distill import distill
 from .evaluate import evaluate
 from .export import export
 from .index import index
 from .init import init
+from .interrupts import insisting_on_interrupts
 from .match import match
 from .pretrain import pretrain
 from .push import push
@@ -57,4 +59,6 @@ def main() -> None:
     # Importing torch and transformers makes millions of objects that are never garbage. Looking through them again and
     # again is a large part of a short command's time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    app(prog_name="zhsim")
+    tolerate_console_encoding()
+    with insisting_on_interrupts():
+        app(prog_name="zhsim")

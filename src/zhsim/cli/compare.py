@@ -34,8 +34,7 @@ def compare(
         from ..outputs import check_output, replacing
 
         if html is not None:
-            for source in (a, b):
-                check_output(html, Path(source) if files else None)
+            check_output(html, *((Path(a), Path(b)) if files else ()))
         try:
             result = load(model)(*texts, explain=explain or html is not None)
         except TextError as error:

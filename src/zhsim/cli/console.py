@@ -37,6 +37,12 @@ def hide_loading_bars() -> None:
         enable_progress_bars()
 
 
+def tolerate_console_encoding() -> None:
+    """A GBK console has no emoji. Standard error escapes such characters already."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def use_utf8_output() -> None:
     """JSON is UTF-8 in any locale."""
     if isinstance(sys.stdout, io.TextIOWrapper):

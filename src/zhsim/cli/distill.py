@@ -6,7 +6,7 @@ import typer
 
 from .console import hide_loading_bars, reporting_errors
 from .figures import print_figures
-from .options import AsJson, NamedModel, or_default
+from .options import AsJson, Endpoint, NamedModel
 from .reading import reads_tables
 from .training_flags import BatchSize, Dev, Epochs, Output, Resume, training_arguments
 
@@ -24,6 +24,7 @@ def distill(
     epochs: Epochs = None,
     batch_size: BatchSize = None,
     resume: Resume = False,
+    endpoint: Endpoint = None,
     as_json: AsJson = False,
     *,
     reading: dict[str, Any],
@@ -34,9 +35,10 @@ def distill(
     """
     with reporting_errors():
         hide_loading_bars()
+        from ..loading import or_default
         from ..training import distillation
 
-        options = reading | training_arguments(context.args, batch_size)
+        options = reading | training_arguments(context.args, batch_size) | {"endpoint": endpoint}
         figures = distillation.distill(
             or_default(teacher), pairs, output, dev=dev, layers=layers, epochs=epochs, resume=resume, **options
         )

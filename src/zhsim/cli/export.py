@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from .console import hide_loading_bars, reporting_errors
-from .options import AsJson, NamedModel, NewFolder, or_default
+from .options import AsJson, NamedModel, NewFolder
 from .reading import reads_tables
 
 
@@ -24,6 +24,7 @@ def export(
     with reporting_errors():
         hide_loading_bars()
         from .. import exporting
+        from ..loading import or_default
 
         figures = exporting.export(or_default(model), output, int8=int8, check=check, **reading)
     typer.echo(json.dumps(figures) if as_json else output)

@@ -21,7 +21,8 @@ def index(
     by: Annotated[
         str, typer.Option(metavar="COLUMN", help="With --remove: match this column, such as id, and not the text.")
     ] = "text",
-    replace: Annotated[bool, typer.Option("--replace", help="Replace an existing index, in one step.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Build an index again, with its models.")] = False,
+    no_reranker: Annotated[bool, typer.Option("--no-reranker", help="With --replace: drop its reranker.")] = False,
     ray: Ray = None,
     *,
     reading: dict[str, Any],
@@ -30,12 +31,16 @@ def index(
     with reporting_errors():
         if add + remove + replace > 1 or (by != "text" and not remove):
             raise ValueError("Give only one of --add, --remove and --replace, and --by only with --remove.")
+        if no_reranker and (reranker or not replace):
+            raise ValueError("Give --no-reranker only with --replace, and without --reranker.")
         hide_loading_bars()
         from ..retrieval import indexing
         from ..tables.reader import read_texts
 
         if not (add or remove):
-            built = indexing.index(texts, output, model, reranker, replace=replace, ray=ray, **reading)
+            built = indexing.index(
+                texts, output, model, False if no_reranker else reranker, replace=replace, ray=ray, **reading
+            )
         elif add:
             built = indexing.Index(output, model, reranker)
             typer.echo(f"Added {len(built.add(texts, ray=ray, **reading)):,} rows.", err=True)

@@ -43,10 +43,9 @@ Threshold = Annotated[
     float | None, typer.Option(help="The least score of a match.", show_default="the reranker's, or the model's")
 ]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Ray cluster.")]
+Endpoint = Annotated[
+    str | None, typer.Option(metavar="URL", help="The Hub to push to, if HF_ENDPOINT is set or it is not Hugging Face.")
+]
 Precision = Annotated[
     float | None, typer.Option(help="Choose the threshold for this precision, such as 0.95, and not for accuracy.")
 ]
-
-
-def or_default(model: str) -> str | None:
-    return None if model == "default" and not Path(model).exists() else model

@@ -6,16 +6,18 @@ from typing import Annotated
 import typer
 
 from .console import hide_loading_bars, reporting_errors
+from .options import Endpoint
 
 
 def push(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A checkpoint folder.")],
     repo: Annotated[str, typer.Argument(metavar="REPO", help="The Hub repository, as user/name.")],
     public: Annotated[bool, typer.Option("--public", help="Let anyone see it. It is private otherwise.")] = False,
+    endpoint: Endpoint = None,
 ) -> None:
     """Upload a model's weights, tokenizer, code and card to the Hugging Face Hub, in one commit."""
     with reporting_errors():
         hide_loading_bars()
         from .. import publishing
 
-        typer.echo(publishing.push(model, repo, public=public))
+        typer.echo(publishing.push(model, repo, public=public, endpoint=endpoint))

@@ -6,7 +6,7 @@ import typer
 
 from .console import hide_loading_bars, reporting_errors
 from .figures import print_figures
-from .options import AsJson, Backbone, Layers, Precision, Preset
+from .options import AsJson, Backbone, Endpoint, Layers, Precision, Preset
 from .reading import reads_tables
 from .training_flags import BY_DATA, BatchSize, Dev, Epochs, Output, Resume, training_arguments
 
@@ -51,6 +51,7 @@ def train(
     r_drop: Annotated[float, typer.Option(metavar="WEIGHT", help="Make two passes with dropout agree.")] = 0.0,
     precision: Precision = None,
     resume: Resume = False,
+    endpoint: Endpoint = None,
     as_json: AsJson = False,
     *,
     reading: dict[str, Any],
@@ -84,6 +85,7 @@ def train(
             r_drop=r_drop,
             precision=precision,
             resume=resume,
+            endpoint=endpoint,
             **reading | training_arguments(context.args, batch_size),
         )
     if figures:

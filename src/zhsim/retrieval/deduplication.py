@@ -52,7 +52,7 @@ def dedup(
     """
     check_threshold(threshold)
     target = destination(output)
-    survey = survey_for(target, texts, against)
+    survey = survey_for(target, len(Membership._fields), texts, against)
     bank, other = Bank.read(texts, reading, survey), None if against is None else Bank.read(against, reading)
     matcher = Matcher(model, reranker)
     if threshold is None:  # not the one for documents, which two articles on one topic pass

@@ -4,16 +4,17 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ..loading import ModelSource
+from ..loading import ModelSource, or_default
 from ..modeling.normalization import comparable
 from ..tables.sources import Source
 from . import model_records, storage
 from .bank import Bank
 from .matcher import Matcher
+from .model_records import OtherModelError
 from .searching import CANDIDATES, Hit, search_parts
 from .shard import as_batches, check_can_hold
 from .storage import Part, Snapshot
@@ -23,7 +24,7 @@ def index(
     texts: Source,
     output: str | os.PathLike,
     model: ModelSource = None,
-    reranker: ModelSource = None,
+    reranker: ModelSource | Literal[False] = None,
     *,
     replace: bool = False,
     ray: str | None = None,
@@ -34,16 +35,18 @@ def index(
     Args:
         texts: Any source that `read_texts` takes.
         output: A new or empty folder.
-        model: The HierBert that finds candidates. None is the default model.
-        reranker: A trained ERAMM that confirms them.
+        model: The HierBert that finds candidates, or "default". None is the replaced index's, or else the default.
+        reranker: A trained ERAMM that confirms them, or False for none. None is the replaced index's, if it has one.
         replace: `output` may be an index, which this one then replaces in one step.
         ray: The address of a Ray cluster to encode the texts.
         reading: The fields of `Reading`.
     """
     folder = Path(output)
-    storage.check_free(folder, replace)
+    kept = storage.check_free(folder, replace)
     bank = Bank.read(texts, reading)
     check_can_hold(len(bank.records))
+    model = model_records.locate(kept, "model", folder) if model is None else or_default(model)
+    reranker = model_records.locate(kept, "reranker", folder) if reranker is None else reranker or None
     matcher = Matcher(model, reranker)
     bank.check(matcher.pipes)
     given = zip(("model", "reranker"), matcher.pipes, (model, reranker), strict=False)
@@ -66,9 +69,10 @@ class Index:
         self.folder = folder = Path(folder).absolute()
         self._stamp, self._snapshot = storage.manifest_stamp(folder), storage.read_snapshot(folder)
         models = self._snapshot.models
-        if reranker is None and "reranker" in models:
-            reranker = model_records.locate(models["reranker"], folder, "--reranker")
-        self.matcher = Matcher(model or model_records.locate(models["model"], folder, "--model"), reranker)
+        self.matcher = Matcher(
+            model or model_records.locate(models, "model", folder),
+            reranker or model_records.locate(models, "reranker", folder),
+        )
         self._check_models(models)
 
     def __len__(self) -> int:
@@ -160,7 +164,7 @@ class Index:
     def _check_models(self, models: dict[str, Any]) -> None:
         if len(models) != len(self.matcher.pipes):
             built = "with" if "reranker" in models else "without"
-            raise ValueError(f"{self.folder} was built {built} a reranker. To change that, build it with --replace.")
+            raise OtherModelError(f"{self.folder} was built {built} a reranker. To change that, use --replace.")
         for record, pipe in zip(models.values(), self.matcher.pipes, strict=True):
             model_records.check_same(record, pipe, self.folder)
 

@@ -10,6 +10,8 @@ from .bank import Bank
 from .indexing import Index
 from .searching import Hit
 
+_COLUMNS = [("score", float), ("match_row", int), ("match", str)]
+
 
 def match(
     index: str | os.PathLike | Index,
@@ -30,7 +32,7 @@ def match(
     """
     check_threshold(threshold)
     target = destination(output)
-    survey = survey_for(target, texts)
+    survey = survey_for(target, len(_COLUMNS), texts)
     questions = Bank.read(texts, reading, survey)
     opened = index if isinstance(index, Index) else Index(index)
     questions.check(opened.matcher.pipes)
@@ -44,7 +46,7 @@ def match(
     ]
     for record, added in zip(questions.records, cells, strict=True):
         survey.check_cells(added, f"The match of {record.origin}")
-    columns = [("score", float), ("match_row", int), ("match", str), *((f"match_{name}", str) for name in fields)]
+    columns = [*_COLUMNS, *((f"match_{name}", str) for name in fields)]
     rows = zip((record.cells for record in questions.records), cells, strict=True)
     write_extended(target, questions.columns, survey, columns, rows)
     return best

@@ -21,22 +21,29 @@ _COLUMNS = 16
 _TOLERANCE, _COARSE_TOLERANCE = 5e-4, 0.05
 
 
+class OtherModelError(ValueError):
+    """An index was built with other models than those at hand."""
+
+
 def describe(pipe: Any, given: ModelSource, index: Path) -> dict[str, Any]:
     name = None if given is None else str(pipe.model.name_or_path)
     record: dict[str, Any] = {"name": name}
     if name and Path(name).exists():
-        record = {"name": str(Path(name).resolve()), "beside": os.path.relpath(Path(name).resolve(), index.resolve())}
+        folder = Path(name).resolve()
+        # On Windows, no relative path leads to another drive.
+        beside = os.path.relpath(folder, index.resolve()) if folder.drive == index.resolve().drive else str(folder)
+        record = {"name": str(folder), "beside": beside}
     return record | {"export": _export(pipe), "is_coarse": _is_coarse(pipe), "marks": _marks(pipe)}
 
 
-def locate(record: dict[str, Any], index: Path, flag: str) -> str | None:
-    """The recorded model: where it lay beside the index, or else where it was."""
-    if "beside" not in record:
-        return record["name"]
+def locate(records: dict[str, Any], role: str, index: Path) -> str | None:
+    """The recorded "model" or "reranker": where it lay beside the index, or else where it was."""
+    if "beside" not in (record := records.get(role, {})):
+        return record.get("name")
     for folder in (Path(os.path.normpath(index.resolve() / record["beside"])), Path(record["name"])):
         if (folder / "config.json").exists():
             return str(folder)
-    raise FileNotFoundError(f"{index} was built with {record['name']}, which is not there. Name it with {flag}.")
+    raise FileNotFoundError(f"{index} was built with {record['name']}, which is not there. Name it with --{role}.")
 
 
 def check_same(record: dict[str, Any], pipe: Any, index: Path) -> None:
@@ -46,7 +53,7 @@ def check_same(record: dict[str, Any], pipe: Any, index: Path) -> None:
         for now, then in zip(_marks(pipe), record["marks"], strict=True)
     ]
     if _export(pipe) != record["export"] or not all(is_near):
-        raise ValueError(
+        raise OtherModelError(
             f"{index} was built with another model: {record['name'] or 'the default model'}, as it was then. Use that "
             "one, or build the index again with --replace."
         )
@@ -64,7 +71,7 @@ def _is_coarse(pipe: Any) -> bool:
 @torch.no_grad()
 def _marks(pipe: Any) -> list[list[float]]:
     encodings = list(pipe.encode(_PROBES))
-    marks = [encoding.double().cpu().numpy().ravel() for encoding in encodings]
+    marks = [encoding.float().cpu().numpy().ravel() for encoding in encodings]
     marks = [np.cos(np.outer(np.arange(1, _COLUMNS + 1), np.arange(len(mark)) ** 2)) @ mark for mark in marks]
     if not pipe.model.reads_sentences:
         marks.append(pipe.model.raw_logits(encodings, encodings[:1] * 2).flatten().cpu().numpy())

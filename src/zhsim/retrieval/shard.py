@@ -14,10 +14,12 @@ import torch
 from scipy import sparse
 
 from ..extras import require_extra
+from .checked_file import CheckedFile
 from .matcher import Encoded, Matcher
 from .vectors import Vectors
 
 MOST_EXACT_ROWS = 20_000
+GRAPH_SUFFIX = ".usearch"
 
 _GRAPH = {"connectivity": 16, "expansion_add": 96, "expansion_search": 96}
 _OVERSAMPLING = 3  # the graph holds sketches, so it is asked for more, and the true cosines choose
@@ -51,10 +53,12 @@ def as_batches(parts: Iterable[Encoded], first_number: int, fields: Iterator[str
 class Shard:
     """The texts and the token states are memory-mapped, and the vectors are held."""
 
-    def __init__(self, file: Path) -> None:
-        self.file = file
-        with pa.memory_map(str(file)) as mapped:
-            self._table = table = pa.ipc.open_file(mapped).read_all()
+    def __init__(self, rows: CheckedFile, graph: CheckedFile | None = None) -> None:
+        self.files = [rows] if graph is None else [rows, graph]
+        self._table = table = pa.ipc.open_file(rows.content).read_all()
+        # The token states are most of the file, and a search reads few of them.
+        states = table["states"].chunks if "states" in table.column_names else []
+        rows.check_all(but=(chunk.buffers()[-1] for chunk in states))
         self._sizes = json.loads(table.schema.metadata[b"sizes"])
         self.numbers = table["number"].to_numpy()
         dense, columns, values = (
@@ -64,15 +68,7 @@ class Shard:
         ends = np.concatenate([[0], *(chunk.value_lengths() for chunk in table["term_values"].chunks)]).cumsum()
         terms = sparse.csr_array((values, columns, ends), (len(table), self._sizes["lexical_size"]))
         self.vectors = Vectors(dense.reshape(len(table), -1), terms)
-        self._graph: Any = None
-        if (graph_file := file.with_suffix(".usearch")).exists():
-            require_extra("index", "This index")
-            from usearch.index import Index
-
-            self._graph = Index.restore(graph_file, view=True)
-            if self._graph is None:
-                raise OSError(f"{graph_file.name} is no USearch graph")
-            self._graph.expansion_search = _GRAPH["expansion_search"]
+        self._graph: Any = None if graph is None else _open_graph(graph)
 
     @classmethod
     def write(cls, file: Path, batches: Iterable[Any]) -> Shard:
@@ -81,15 +77,16 @@ class Shard:
         with pa.ipc.new_file(str(file), first.schema) as writer:
             for batch in chain([first], batches):
                 writer.write_batch(batch)
-        shard = cls(file)
+        shard = cls(CheckedFile(file))
         if len(shard) > MOST_EXACT_ROWS:
-            shard._build_graph()
+            shard._add_graph(file.with_suffix(GRAPH_SUFFIX))
         return shard
 
     def __len__(self) -> int:
         return len(self._table)
 
     def batches(self, is_kept: np.ndarray) -> Iterator[Any]:
+        self.files[0].check_all()  # or the copy's checksums would vouch for damage
         start = 0
         for batch in self._table.to_batches():
             if (kept := is_kept[start : start + len(batch)]).any():
@@ -108,8 +105,12 @@ class Shard:
         return list(dict.fromkeys(name for fields in firsts for name in json.loads(fields)))
 
     def states(self, position: int) -> torch.Tensor:
-        stored = bytearray(self._table["states"][position].as_buffer())
-        return torch.frombuffer(stored, dtype=torch.float16).view(-1, self._sizes["state_size"])
+        row = self._table["states"].slice(position, 1).chunk(0)  # a scalar would be a copy, with no place in the file
+        _, offsets, content = row.buffers()
+        start, end = np.frombuffer(offsets, np.int64, 2, 8 * row.offset)
+        stored = content[start:end]
+        self.files[0].check(stored)
+        return torch.frombuffer(bytearray(stored), dtype=torch.float16).view(-1, self._sizes["state_size"])
 
     def nearest(
         self, queries: Vectors, count: int, is_live: np.ndarray | None = None, exact: bool = False
@@ -146,13 +147,27 @@ class Shard:
             )
         return cosines, positions
 
-    def _build_graph(self) -> None:
+    def _add_graph(self, file: Path) -> None:
         from usearch.index import Index
 
         sketch = self.vectors.sketch()
         self._graph = Index(ndim=sketch.shape[1], metric="ip", dtype="f16", **_GRAPH)  # type: ignore[arg-type]
         self._graph.add(np.arange(len(self)), sketch, threads=torch.get_num_threads())
-        self._graph.save(self.file.with_suffix(".usearch"))
+        file.write_bytes(self._graph.save())
+        self.files.append(CheckedFile(file))
+
+
+def _open_graph(file: CheckedFile) -> Any:
+    """From memory, as it is saved through memory: on Windows, USearch cannot open a path with Chinese in it."""
+    require_extra("index", "This index")
+    from usearch.index import Index
+
+    file.check_all()
+    graph: Any = Index.restore(memoryview(file.content), view=True)
+    if graph is None:
+        raise OSError(f"{file.path.name} is no USearch graph.")
+    graph.expansion_search = _GRAPH["expansion_search"]
+    return graph
 
 
 @contextmanager

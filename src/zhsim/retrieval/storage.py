@@ -4,27 +4,27 @@ An update writes new shards and then replaces the manifest, in one rename. So a 
 """
 
 import json
-import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from pyarrow import ArrowException
 
-from ..configuration.staged_save import STAGING_PREFIX, flush_to_disk
-from ..outputs import replacing
-from .shard import Shard
+from ..configuration.checkpoint_files import read_json
+from ..configuration.staged_save import flush_to_disk
+from ..outputs import MANIFEST, lock_at, read_manifest, shard_files
+from . import ledger
+from .checked_file import CheckedFile
+from .shard import GRAPH_SUFFIX, Shard
 
-INDEX_FORMAT = 1
-MANIFEST = "index.json"
+INDEX_FORMAT = 2
 
 _LOCK = "update.lock"
-_SHARD_PREFIX = "shard-"
 _MOST_REMOVED = 0.2
 
 
@@ -35,9 +35,11 @@ class Part:
 
     @classmethod
     def write(cls, folder: Path, batches: Iterable[Any]) -> Part:
-        shard = Shard.write(folder / f"{_SHARD_PREFIX}{uuid.uuid4().hex[:12]}.arrow", batches)
-        for file in _files(shard):
-            flush_to_disk(file)
+        file = folder / f"shard-{uuid.uuid4().hex[:12]}.arrow"
+        ledger.record(folder, [file.name, file.with_suffix(GRAPH_SUFFIX).name])
+        shard = Shard.write(file, batches)
+        for written in shard.files:
+            flush_to_disk(written.path)
         return cls(shard, np.ones(len(shard), dtype=bool))
 
     def __len__(self) -> int:
@@ -62,68 +64,77 @@ def manifest_stamp(folder: Path) -> tuple[int, ...]:
 
 
 def read_snapshot(folder: Path, earlier: Snapshot | None = None) -> Snapshot:
-    opened = {part.shard.file: part.shard for part in earlier.parts} if earlier else {}
+    opened = {part.shard.files[0].path: part.shard for part in earlier.parts} if earlier else {}
     while True:
-        stamp = manifest_stamp(folder)
+        stamp, manifest = manifest_stamp(folder), _read_manifest(folder)
         try:
-            return _read(folder, opened)
-        except (OSError, KeyError, TypeError, json.JSONDecodeError) as error:
+            parts = [_read_part(folder, entry, opened) for entry in manifest["shards"]]
+            return Snapshot(manifest["models"], parts, manifest["next_row"])
+        except (OSError, LookupError, TypeError, ArrowException) as error:
             if stamp == manifest_stamp(folder):  # and so not an update that has just deleted a shard
-                raise OSError(f"{folder} is damaged or incomplete ({error}). Copy or build it again.") from error
+                raise OSError(f"{folder} is damaged or incomplete. {error}") from error
 
 
-def _read(folder: Path, opened: dict[Path, Shard]) -> Snapshot:
-    manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-    if (version := manifest["format_version"]) > INDEX_FORMAT:
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    manifest = read_json(folder / MANIFEST)
+    if not (isinstance(manifest, dict) and isinstance(version := manifest.get("format_version"), int)):
+        raise FileNotFoundError(f"{folder} is not an index: its {MANIFEST} is not zhsim's.")
+    if version > INDEX_FORMAT:
         raise ValueError(
             f"{folder} has index format {version}, and this zhsim reads up to {INDEX_FORMAT}. Upgrade zhsim."
         )
-    parts = []
-    for entry in manifest["shards"]:
-        files = {folder / Path(name).name: size for name, size in entry["files"].items()}
-        if cut := next((file for file, size in files.items() if file.stat().st_size != size), None):
-            raise OSError(f"{cut.name} has the wrong size")
-        file = min(files)
-        shard = opened[file] if file in opened else Shard(file)
-        parts.append(Part(shard, ~np.isin(shard.numbers, entry["removed"])))
-    return Snapshot(manifest["models"], parts, manifest["next_row"])
+    return manifest
 
 
-def check_free(folder: Path, replace: bool) -> None:
-    if (folder / MANIFEST).exists():
+def _read_part(folder: Path, entry: dict[str, Any], opened: dict[Path, Shard]) -> Part:
+    sizes = {folder / Path(name).name: size for name, size in entry["files"].items()}
+    if cut := next((file for file, size in sizes.items() if file.stat().st_size != size), None):
+        raise OSError(f"{cut.name} has the wrong size. Copy or build the index again.")
+    checksums = entry.get("checksums", {})  # format 1 has none, and gains them at its next update
+    shard = opened.get(min(sizes)) or Shard(*(CheckedFile(file, checksums.get(file.name)) for file in sorted(sizes)))
+    return Part(shard, ~np.isin(shard.numbers, entry["removed"]))
+
+
+def check_free(folder: Path, replace: bool) -> dict[str, Any]:
+    """Refuse a folder that is someone else's. Gives the models of an index that is to be replaced."""
+    if read_manifest(folder):
         if not replace:
             raise FileExistsError(f"{folder} is an index already. Pass --add, --remove or --replace.")
-    elif folder.exists() and not (folder.is_dir() and all(map(_is_own, folder.iterdir()))):
+        return _read_manifest(folder)["models"]
+    if folder.exists() and not (folder.is_dir() and _has_only_leftovers(folder)):
         raise FileExistsError(f"{folder} already exists and is not an index or an empty folder. Choose a new name.")
+    return {}
 
 
 @contextmanager
 def updating(folder: Path) -> Iterator[None]:
-    """One writer at a time. Afterwards, whatever the manifest does not name is deleted."""
+    """One writer at a time. Afterwards, its files and the earlier ones are deleted unless the manifest names them."""
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / _LOCK):
+    with lock_at(folder / _LOCK):
+        ledger.record(folder, shard_files(read_manifest(folder)) - ledger.read_ledger(folder))
         try:
             yield
         finally:
-            named = (folder / MANIFEST).read_text(encoding="utf-8") if (folder / MANIFEST).exists() else ""
-            for path in folder.iterdir():
-                if _is_own(path) and path.name != _LOCK and path.name not in named:
-                    with suppress(OSError):  # on Windows, a reader holds it until a later update
-                        shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if (manifest := read_manifest(folder)) or not (folder / MANIFEST).exists():
+                ledger.delete_recorded(folder, but=shard_files(manifest))
 
 
 def commit(folder: Path, snapshot: Snapshot) -> Snapshot:
     parts = _compact(folder, [part for part in snapshot.parts if len(part)])
     shards = [
         {
-            "files": {file.name: file.stat().st_size for file in _files(part.shard)},
+            "files": {file.path.name: file.content.size for file in part.shard.files},
+            "checksums": {file.path.name: file.checksums() for file in part.shard.files},
             "removed": part.shard.numbers[~part.is_live].tolist(),
         }
         for part in parts
     ]
     manifest = {"format_version": INDEX_FORMAT, "next_row": snapshot.next_number, "models": snapshot.models}
-    with replacing(folder / MANIFEST) as staged:
-        staged.write_text(json.dumps(manifest | {"shards": shards}), encoding="utf-8")
+    staged = folder / f"index-{uuid.uuid4().hex[:12]}.json"
+    ledger.record(folder, [staged.name])
+    staged.write_text(json.dumps(manifest | {"shards": shards}), encoding="utf-8")
+    flush_to_disk(staged)
+    staged.replace(folder / MANIFEST)
     return Snapshot(snapshot.models, parts, snapshot.next_number)
 
 
@@ -142,10 +153,6 @@ def _compact(folder: Path, parts: list[Part]) -> list[Part]:
     ]
 
 
-def _files(shard: Shard) -> list[Path]:
-    return sorted(shard.file.parent.glob(f"{shard.file.stem}.*"))
-
-
-def _is_own(path: Path) -> bool:
-    is_shard = path.name.startswith(_SHARD_PREFIX) and path.suffix in (".arrow", ".usearch")
-    return is_shard or path.name == _LOCK or path.name.startswith(STAGING_PREFIX)
+def _has_only_leftovers(folder: Path) -> bool:
+    """Of a first build that was killed."""
+    return {path.name for path in folder.iterdir()} <= {_LOCK, ledger.LEDGER, *ledger.read_ledger(folder)}

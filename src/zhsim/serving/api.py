@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from concurrent.futures import Future
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -18,13 +19,27 @@ from ..retrieval.searching import Hit
 from .batcher import Overloaded
 from .guards import error_reply
 from .schemas import MOST_TEXTS, Error, Rank, RerankRequest, SearchRequest, SimilarityRequest
-from .service import Service
+from .service import IndexUnavailable, Service
 
 _LEAST_PROBABILITY = 1e-7  # so that log-odds are finite
 
 
 def is_key(given: str, api_key: str) -> bool:
     return secrets.compare_digest(given.encode(), api_key.encode())
+
+
+async def _while_connected(client: Request, work: Future) -> list:
+    """The result of `work`, which is cancelled if the client goes away first."""
+    # The body has been read, so the next message can only be the disconnection.
+    result, gone = asyncio.wrap_future(work), asyncio.ensure_future(client.receive())
+    try:
+        await asyncio.wait([result, gone], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        result.cancel()
+        gone.cancel()
+    if result.cancelled():
+        raise HTTPException(499, "The client has gone.")
+    return result.result()
 
 
 def make_api(service: Service, api_key: str | None) -> FastAPI:
@@ -38,39 +53,44 @@ def make_api(service: Service, api_key: str | None) -> FastAPI:
     errors: dict[int | str, Any] = {status: {"model": Error} for status in (413, 422, 429)}
     routes = APIRouter(dependencies=[Depends(check_key)] if api_key else [], responses=errors)
 
-    async def scores(text: str, others: list[str], truncate: bool | None, names: tuple[str, str]) -> list[float]:
+    async def scores(
+        client: Request, text: str, others: list[str], truncate: bool | None, names: tuple[str, str]
+    ) -> list[float]:
         if not 0 < len(others) <= MOST_TEXTS:
             raise HTTPException(413 if others else 400, f"{names[1]} must have from 1 to {MOST_TEXTS:,} texts.")
         try:
-            return [
-                result["score"] for result in await asyncio.wrap_future(service.score(text, others, bool(truncate)))
-            ]
+            results = await _while_connected(client, service.score(text, others, bool(truncate)))
+            return [result["score"] for result in results]
         except TextError as error:
             row, side, problem = error.args
             raise HTTPException(422, f"{names[0] if side == SIDES[0] else f'{names[1]}[{row}]'}: {problem}") from error
 
     @routes.post("/similarity")
-    async def similarity(request: SimilarityRequest) -> list[float]:
+    async def similarity(request: SimilarityRequest, client: Request) -> list[float]:
         """The score of each sentence with the source, in order."""
         inputs, truncate = request.inputs, request.parameters.truncate if request.parameters else False
-        return await scores(inputs.source_sentence, inputs.sentences, truncate, ("source_sentence", "sentences"))
+        return await scores(
+            client, inputs.source_sentence, inputs.sentences, truncate, ("source_sentence", "sentences")
+        )
 
     @routes.post("/rerank", response_model_exclude_none=True)
-    async def rerank(request: RerankRequest) -> list[Rank]:
+    async def rerank(request: RerankRequest, client: Request) -> list[Rank]:
         """The texts by their score with the query, best first."""
-        values = await scores(request.query, request.texts, request.truncate, ("query", "texts"))
+        values = await scores(client, request.query, request.texts, request.truncate, ("query", "texts"))
         if request.raw_scores and gives_probabilities(service.pipe.model.config):
             values = [logit(min(max(value, _LEAST_PROBABILITY), 1 - _LEAST_PROBABILITY)) for value in values]
         order = sorted(range(len(values)), key=lambda index: -values[index])
         return [Rank(index=i, score=values[i], text=request.texts[i] if request.return_text else None) for i in order]
 
     @routes.post("/search")
-    async def search(request: SearchRequest) -> list[Hit]:
+    async def search(request: SearchRequest, client: Request) -> list[Hit]:
         """The index's rows that match the query, best first. An empty list means no match."""
         if service.index is None:
             raise HTTPException(404, "This server has no index. Start it with --index.")
         try:
-            return (await asyncio.wrap_future(service.search(request.query, request.top_k, request.threshold)))[0]
+            return (await _while_connected(client, service.search(request.query, request.top_k, request.threshold)))[0]
+        except IndexUnavailable as error:
+            raise HTTPException(503, str(error)) from error
         except TextError as error:
             raise HTTPException(422, f"query: {error.args[-1]}") from error
 

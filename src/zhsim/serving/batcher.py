@@ -4,9 +4,12 @@ import queue
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
+
+from ..modeling.batching import before_batch
 
 _MOST_ITEMS = 1024
 
@@ -29,7 +32,10 @@ class Batcher:
         threading.Thread(target=self._serve, name="zhsim-batcher", daemon=True).start()
 
     def submit(self, work: Callable[..., list], items: Sequence, **options: Any) -> Future:
-        """The future of `work(items, **options)`, which gives a result for each item."""
+        """The future of `work(items, **options)`, which gives a result for each item.
+
+        It can be cancelled until it is done, which also stops the work that only it waits for.
+        """
         request = _Request(work, tuple(options.items()), items)
         try:
             self._waiting.put_nowait(request)
@@ -45,23 +51,32 @@ class Batcher:
                 requests.append(self._waiting.get())
             alike = defaultdict(list)
             for request in requests:
-                if request.future.set_running_or_notify_cancel():
-                    alike[request.work, request.options].append(request)
+                alike[request.work, request.options].append(request)
             for group in alike.values():
                 _run(group)
 
 
 def _run(group: list[_Request]) -> None:
-    try:
-        results = group[0].work([item for request in group for item in request.items], **dict(group[0].options))
-    except Exception as error:
-        if len(group) == 1:
-            group[0].future.set_exception(error)
-        else:  # one request's bad text must not fail the others
-            _run(group[: len(group) // 2])
-            _run(group[len(group) // 2 :])
+    def stop_if_cancelled() -> None:
+        if any(request.future.cancelled() for request in group):
+            raise CancelledError
+
+    while group := [request for request in group if not request.future.cancelled()]:
+        before_batch.set(stop_if_cancelled)
+        try:
+            results = group[0].work([item for request in group for item in request.items], **dict(group[0].options))
+        except CancelledError:
+            continue  # with those who still wait
+        except Exception as error:
+            if len(group) > 1:  # one request's bad text must not fail the others
+                _run(group[: len(group) // 2])
+                _run(group[len(group) // 2 :])
+            elif group[0].future.set_running_or_notify_cancel():
+                group[0].future.set_exception(error)
+            return
+        remaining = iter(results)
+        for request in group:
+            own = list(islice(remaining, len(request.items)))
+            if request.future.set_running_or_notify_cancel():
+                request.future.set_result(own)
         return
-    start = 0
-    for request in group:
-        request.future.set_result(results[start : start + len(request.items)])
-        start += len(request.items)

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -29,19 +30,35 @@ def page_style() -> dict[str, Any]:
 def make_page(service: Service) -> Any:
     hits_template = Environment(autoescape=True).from_string((files(__package__) / "hits.html").read_text("utf-8"))
 
-    def compare(text: str, file: str | None, text_pair: str, pair_file: str | None) -> str:
+    waiting: dict[Future, str | None] = {}  # each with its browser tab
+
+    def result(work: Future, client: gr.Request) -> Any:
+        waiting[work] = client.session_hash
+        try:
+            return work.result()[0]
+        except CancelledError:
+            raise gr.Error("The page was closed.", print_exception=False) from None
+        finally:
+            del waiting[work]
+
+    def leave(client: gr.Request) -> None:
+        for work, tab in waiting.copy().items():
+            if tab == client.session_hash:
+                work.cancel()
+
+    def compare(text: str, file: str | None, text_pair: str, pair_file: str | None, client: gr.Request) -> str:
         names = (Path(file).name if file else "A", Path(pair_file).name if pair_file else "B")
         with _showing_errors(names):
             first, second = (_read(*side) for side in ((text, file, names[0]), (text_pair, pair_file, names[1])))
-            page = comparison_page(first, second, service.explain(first, second).result()[0], names)
+            page = comparison_page(first, second, result(service.explain(first, second), client), names)
         style = "width: 100%; height: 32rem; border: 0; background: white"
         return (
             f'<iframe title="Comparison" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
         )
 
-    def search(query: str) -> str:
+    def search(query: str, client: gr.Request) -> str:
         with _showing_errors(("Query", "Query")):
-            return hits_template.render(hits=service.search(query, _HITS, None).result()[0])
+            return hits_template.render(hits=result(service.search(query, _HITS, None), client))
 
     private: dict[str, Any] = {"api_visibility": "undocumented", "concurrency_limit": 8}
     cleaning = (_UPLOAD_SECONDS, _UPLOAD_SECONDS)
@@ -60,6 +77,7 @@ def make_page(service: Service) -> Any:
             with gr.Tab("Search"):
                 query = gr.Textbox(label="Query", submit_btn="Search", elem_id="query", lines=1, max_lines=1)
                 query.submit(search, query, gr.HTML(elem_id="hits"), **private)
+        page.unload(leave)
     return page.queue(max_size=64)
 
 

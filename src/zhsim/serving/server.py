@@ -14,6 +14,8 @@ from .service import Service
 
 logger = logging.getLogger(__name__)
 
+_SHUTDOWN_SECONDS = 5  # for the requests under way, so that a long document cannot outlast Ctrl-C
+
 IndexSource = str | os.PathLike | Index | None
 
 
@@ -78,7 +80,8 @@ def serve(
         elif not options.get("api_key"):
             logger.warning("Warning: anyone who can reach %s can use this server. Set ZHSIM_API_KEY.", host)
         logger.info("Serving on http://%s:%d, with the API's docs at /docs.", shown, port)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
+        uvicorn.Server(config).run([listener])
 
 
 def _import_page() -> tuple[Any, Any]:

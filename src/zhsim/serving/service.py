@@ -1,11 +1,21 @@
 """What the API and the page both call."""
 
+import logging
 import os
 from concurrent.futures import Future
 
 from ..loading import ModelSource, as_pipeline
+from ..modeling.tokenization_zhsim import TextError
 from ..retrieval.indexing import Index
+from ..retrieval.model_records import OtherModelError
+from ..retrieval.searching import Hit
 from .batcher import Batcher
+
+logger = logging.getLogger(__name__)
+
+
+class IndexUnavailable(ValueError):
+    """The index cannot be searched, through no fault of the request."""
 
 
 class Service:
@@ -28,5 +38,21 @@ class Service:
         return self._batcher.submit(self._explainer, [(text, text_pair)], explain=True)
 
     def search(self, query: str, top_k: int, threshold: float | None) -> Future:
+        return self._batcher.submit(self._search, [query], top_k=top_k, threshold=threshold)
+
+    def _search(self, queries: list[str], top_k: int, threshold: float | None) -> list[list[Hit]]:
         assert self.index is not None
-        return self._batcher.submit(self.index.search_many, [query], top_k=top_k, threshold=threshold)
+        try:
+            try:
+                return self.index.search_many(queries, top_k, threshold=threshold)
+            except OtherModelError:
+                logger.info("%s was replaced by an index with other models. Loading them.", self.index.folder)
+                self.index = Index(self.index.folder)
+                return self.index.search_many(queries, top_k, threshold=threshold)
+        except TextError:
+            raise
+        except (OSError, ValueError) as error:
+            logger.error("Error: %s", error)  # it has the server's own paths, which a client is not told
+            raise IndexUnavailable(
+                "The index is missing or damaged, or its model cannot be loaded. The server's log has the cause."
+            ) from error

@@ -49,8 +49,6 @@ def distill(
     The other arguments are those of `train`.
     """
     job = Job(Path(output), epochs, resume, options)
-    if job.is_finished:
-        return {}
     tables = read_tables(train, dev, False, job.reading)
     has_labels = "label" in tables[0].column_names
     has_dev_labels = "label" in tables[dev is not None].column_names
@@ -73,7 +71,8 @@ def distill(
         else:
             taught = judge_examples(Objective(master, recipe, [], 0), data.dev, job.arguments).scores
             data.dev = [replace(example, label=score) for example, score in zip(data.dev, taught, strict=True)]
-        job.begin(student, recipe, data, {"teacher": teacher, "layers": layers})
+        if not job.begin(student, recipe, data, {"teacher": teacher, "layers": layers}):
+            return {}
         judged = job.optimize(Imitation(student, master, recipe, has_labels), examples, data.dev)
     if not job.arguments.should_save:
         return {}

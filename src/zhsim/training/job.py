@@ -10,6 +10,7 @@ from typing import Any
 from transformers import TrainingArguments, set_seed
 
 from ..calibration import calibrate_config
+from ..configuration.hub_push import push_endpoint
 from ..model_cards import record_results, write_card
 from ..publishing import push
 from ..quality.fitting import CannotFit
@@ -22,7 +23,7 @@ from .objective import Objective
 from .recipe import Recipe
 from .start import choose_weights
 from .trainer import PairTrainer
-from .workspace import Workspace
+from .workspace import DIGEST_KEY, SIZE_KEYS, Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -31,30 +32,35 @@ class Job:
     """A run in an output folder."""
 
     def __init__(self, output: Path, epochs: float | None, resume: bool, options: dict[str, Any]) -> None:
+        self._endpoint = options.pop("endpoint", None)
         self.reading, self.given = sort_options(options | ({} if epochs is None else {"num_train_epochs": epochs}))
+        if self.given.get("push_to_hub"):
+            push_endpoint(self._endpoint)  # refused now, and not after hours
         self.seed = self.given.get("seed", TrainingArguments.seed)
         self._output, self._workspace = output, Workspace(output)
-        self.is_finished = resume and self._workspace.is_finished
-        if self.is_finished:
-            logger.info("%s holds a finished model, so there is nothing to resume.", output)
-        else:
-            self._workspace.check_free(resume)
+        self._workspace.check_free(resume)
 
     def configure(self, chosen: dict[str, Any]) -> None:
         self._chosen, self.arguments = chosen, training_arguments(self._workspace.folder, chosen)
 
-    def begin(self, model: Any, recipe: Recipe, data: TrainingData, start: dict[str, Any]) -> None:
-        """`start` says what the model was made from, which a resumed run must repeat."""
+    def begin(self, model: Any, recipe: Recipe, data: TrainingData, start: dict[str, Any]) -> bool:
+        """`open`, for a zhsim model. `start` says what it was made from, which a resumed run must repeat."""
         self._facts = describe_run(data.name, data.pairs, recipe, self.arguments)
         set_seed(self.seed)
         choose_weights(model, recipe)
-        self.open(start | asdict(recipe), data.digest)
-        logger.info("\n".join(f"{name}: {value}" for name, value in self._facts.items()))
+        if has_work := self.open(model.config, start | asdict(recipe), data.digest):
+            logger.info("\n".join(f"{name}: {value}" for name, value in self._facts.items()))
+        return has_work
 
-    def open(self, settings: dict[str, Any], data_digest: str) -> None:
-        sizes = {"data": data_digest, "count of processes": self.arguments.world_size}
+    def open(self, config: Any, settings: dict[str, Any], data_digest: str) -> bool:
+        """Start or resume the run, and mark `config` as this run's. False if it has finished already."""
+        sizes = dict(zip(SIZE_KEYS, (data_digest, self.arguments.world_size), strict=True))
         with self.arguments.main_process_first(local=self.arguments.save_on_each_node):
-            self._workspace.open(settings | sizes | bearing_on_weights(self._chosen))
+            has_work = self._workspace.open(settings | sizes | bearing_on_weights(self._chosen))
+        setattr(config, DIGEST_KEY, self._workspace.digest)
+        if not has_work:
+            logger.info("%s holds this run's finished model, so there is nothing to resume.", self._output)
+        return has_work
 
     def last_checkpoint(self) -> str | None:
         if checkpoint := self._workspace.last_checkpoint():
@@ -82,7 +88,8 @@ class Job:
         self.close()
         if self.given.get("push_to_hub") and arguments.process_index == 0:
             repo = arguments.hub_model_id or output.resolve().name
-            logger.info(push(output, repo, public=arguments.hub_private_repo is False, token=arguments.hub_token))
+            public = arguments.hub_private_repo is False
+            logger.info(push(output, repo, public=public, token=arguments.hub_token, endpoint=self._endpoint))
 
     def close(self) -> None:
         self._workspace.close()

@@ -16,6 +16,7 @@ _CHARACTER_RATE = 2e-3
 _SHALLOW_LAYERS, _BASE_LAYERS = 6, 12
 _MANY_PAIRS = 50_000
 _LORA_RATE = 5e-4
+_PAPER_RATE = 2e-5
 _LEAST_PAIRS_SEEN = 10_000
 _LEAST_BF16_WIDTH = 256
 
@@ -50,6 +51,7 @@ def choose_recipe(
         stage, labels = "document", {0, 1}
     if loss is None:
         loss = "in-batch" if model.reads_sentences and labels == {1} else losses[0]
+        loss = "contrastive" if _is_paper_hierbert(model) else loss
     if loss not in losses:
         raise ValueError(f"{architecture} has no loss {loss!r}. Choose from {', '.join(losses)}.")
     if max(labels) < 0.5 if loss == "in-batch" else len(labels) == 1:
@@ -103,10 +105,17 @@ def common_arguments(width: int, given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _is_paper_hierbert(model: Any) -> bool:
+    """ERAMM's paper gives no rate, and its loss is the only one."""
+    return model.reads_sentences and model.config.preset == "paper"
+
+
 def _learning_rates(model: Any) -> tuple[float, float]:
     """For the backbone, and for the layers after it."""
     if isinstance(model, CharacterModel):
         return _CHARACTER_RATE, _CHARACTER_RATE
+    if _is_paper_hierbert(model):
+        return _PAPER_RATE, _PAPER_RATE
     if model.reads_sentences:
         return 3e-5, 1e-4
     # A deep backbone can diverge at a rate that suits a shallow one.

@@ -69,12 +69,10 @@ def train(
         r_drop: The weight of a loss that makes two passes with dropout agree.
         precision: Choose the threshold for this precision.
         resume: Go on with the run in `output`, if there is one.
-        options: The fields of `TrainingArguments` and of `Reading`.
+        options: The fields of `TrainingArguments` and of `Reading`, and the `endpoint` of `push`.
     """
     check_precision(precision)
     job = Job(Path(output), epochs, resume, options)
-    if job.is_finished:
-        return {}
     if documents + faq + (negatives is not None) > 1:
         raise ValueError("Give only one of --documents, --faq and --negatives.")
     if faq or negatives is not None:
@@ -90,7 +88,8 @@ def train(
     with speaking_only_in_the_main_process(job.arguments):
         data.check_dev(add_negatives=recipe.loss == "in-batch")
         start = {"model": model, "backbone": backbone, "layers": layers, "preset": preset, "long_text": long_text}
-        job.begin(network, recipe, data, start)
+        if not job.begin(network, recipe, data, start):
+            return {}
         objective = _objective(network, recipe, job.arguments, data)
         judged = job.optimize(objective, data.train, data.dev)
         if recipe.stage == "document" and not documents and fit_topics(network, data.train):

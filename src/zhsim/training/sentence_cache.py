@@ -30,7 +30,7 @@ def sentence_vectors(model: Any, texts: list[Text], arguments: TrainingArguments
                 vectors = model.encode_sentences([[sentence] for sentence in chunk])
             with replacing(file) as staged:
                 save_file({"vectors": torch.stack([vectors[sentence] for sentence in chunk]).float()}, staged)
-        return load_file(file)["vectors"].clone()
+        return load_file(file, backend="pread")["vectors"]
 
     chunks = map_across_processes(encode, range(0, len(sentences), _SENTENCES_AT_ONCE), "Sentences", arguments)
     return dict(zip(sentences, chain.from_iterable(chunk.to(model.device) for chunk in chunks), strict=True))

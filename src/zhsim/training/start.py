@@ -43,8 +43,9 @@ def open_model(
 def choose_weights(model: Any, recipe: Recipe) -> None:
     if recipe.stage is not None:
         model.set_training_stage(recipe.stage)
-    # A BERT's take most of the optimizer's time, for little gain.
-    model.get_input_embeddings().requires_grad_(isinstance(model, CharacterModel))
+    # A BERT's take most of the optimizer's time, for little gain. The papers freeze nothing.
+    if not isinstance(model, CharacterModel) and model.config.preset != "paper":
+        model.get_input_embeddings().requires_grad_(False)
     if recipe.lora:
         require_extra("lora", "LoRA")
         from peft import LoraConfig, get_peft_model
