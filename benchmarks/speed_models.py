@@ -1,6 +1,8 @@
 """Trains and exports the models that speed.py and retrieval.py use. A killed run goes on where it stopped.
 
-python benchmarks/speed_models.py DATA MODELS [NAME ...]
+python benchmarks/speed_models.py DATA MODELS [NAME ...] [--quick]
+
+A model's time does not depend on its weights, so --quick trains each on a few pairs, for speed.py's timings alone.
 """
 
 import argparse
@@ -11,12 +13,12 @@ import zhsim
 from cross_encoders import STUDENT_LAYERS, export_cross_encoder, save_untrained, train_tuned
 from data import bq, lcqmc
 
-DEV_PAIRS, STUDENT_PAIRS = 4000, 30_000
+DEV_PAIRS, STUDENT_PAIRS, QUICK_PAIRS = 4000, 30_000, 1000
 TRAINED = ["lcqmc", "bq", "student", "small-student", "cross-encoder", "shallow-cross-encoder"]
 NAMES = [*TRAINED, "lcqmc-fp32", *(f"{name}-int8" for name in [*TRAINED, "default"])]
 
 
-def make(name: str, data: Path, models: Path) -> object:
+def make(name: str, data: Path, models: Path, is_quick: bool) -> object:
     read, output = bq if name == "bq" else lcqmc, models / name
     source, _, precision = name.rpartition("-")
     if precision in ("fp32", "int8"):
@@ -28,11 +30,13 @@ def make(name: str, data: Path, models: Path) -> object:
     if name == "cross-encoder":
         return save_untrained(output)
     train, dev = read(data, "train"), read(data, "dev").sample(DEV_PAIRS)
+    if is_quick:
+        train, dev = train.sample(QUICK_PAIRS), dev.sample(QUICK_PAIRS // 4)
     common = {"dev": dev.rows, "epochs": 1, "resume": True}
     if name == "lcqmc":
         return zhsim.train("eramm", train.sample(20_000).rows, output, **common)
     if name == "bq":
-        return zhsim.train("eramm", train.rows, output, max_steps=450, **common)
+        return zhsim.train("eramm", train.rows, output, max_steps=-1 if is_quick else 450, **common)
     if name == "student":
         return zhsim.distill(models / "lcqmc", train.sample(STUDENT_PAIRS).rows, output, layers=3, **common)
     if name == "small-student":
@@ -47,8 +51,9 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path, help="a folder for the models")
     parser.add_argument("names", nargs="*", default=NAMES, help=", ".join(NAMES))
+    parser.add_argument("--quick", action="store_true")
     args = parser.parse_args()
     for name in args.names:
         began = time.process_time()
-        figures = make(name, args.data, args.models)
+        figures = make(name, args.data, args.models, args.quick)
         print(f"{name}: {(time.process_time() - began) / 60:.1f} processor minutes. {figures}", flush=True)

@@ -271,6 +271,11 @@ def test_valid_utf8_is_utf8_however_short(tmp_path_factory, lines):
     assert read_texts(file)[:]["text"] == read_document(file).split() == lines
 
 
+def test_big5_is_not_taken_for_gbk(tmp_path):
+    rows = [("怎麼申請退貨", "運費是多少", 0), ("忘記密碼了怎麼辦", "如何重設密碼", 1)]
+    assert rows_of(write_csv(tmp_path / "a.csv", rows, "big5")) == rows
+
+
 def test_a_json_document_may_be_one_line_longer_than_a_row_may_be(tmp_path, monkeypatch):
     monkeypatch.setattr("zhsim.tables.text_files._MAX_LINE_CHARACTERS", 100)
     assert rows_of(write(tmp_path / "a.json", JSON_FORMS["list"])) == ROWS

@@ -9,7 +9,7 @@ import zhsim
 from helpers import ROOT, assert_same_results
 
 
-@pytest.mark.parametrize("archive", sorted(ROOT.glob("tests/released/*.tar.xz")), ids=lambda path: path.name)
+@pytest.mark.parametrize("archive", sorted(ROOT.glob("tests/released/format_*.tar.xz")), ids=lambda path: path.name)
 def test_a_released_checkpoint_keeps_its_scores_and_saves_in_todays_format(archive, architecture, tmp_path):
     with tarfile.open(archive) as files:
         files.extractall(tmp_path, filter="data")
@@ -34,3 +34,21 @@ def test_a_released_export_and_index_keep_their_results(tmp_path):
     ]
     assert index.search(expected["index"]["query"], 20, threshold=0) == hits
     assert index.add(["怎么退货"]) == range(18, 19)
+
+
+@pytest.mark.parametrize("name", ["index_1", "index_2"])
+def test_an_index_with_spaced_rows_searches_as_a_new_one_does(name, tmp_path):
+    """Both hold the same rows, from two tables, with the second removed. Their models are those of format_2."""
+    for archive in ("format_2", "indexes"):
+        with tarfile.open(ROOT / f"tests/released/{archive}.tar.xz") as files:
+            files.extractall(tmp_path, filter="data")
+    rows = {1: "退 款 多 久 能 到 账", 3: "运费是多少", 4: "锻炼条件", 5: "如何 开通 VIP"}
+    new = zhsim.index(list(rows.values()), tmp_path / "new", tmp_path / "hierbert", tmp_path / "eramm")
+    expected = {hit["text"]: hit["relevance"] for hit in new.search("退款几天到账", threshold=0)}
+    for index in (zhsim.Index(tmp_path / name), zhsim.Index(tmp_path / name)):
+        hits = sorted(index.search("退款几天到账", threshold=0), key=lambda hit: hit["row"])
+        assert {hit["row"]: hit["text"] for hit in hits} == rows
+        assert {hit["text"]: hit["relevance"] for hit in hits} == pytest.approx(expected, abs=1e-4)
+        assert [hit["fields"] for hit in hits] == [{"answer": "1"}, {"answer": "3"}, {"answer": "4"}, {"reply": "5"}]
+        assert index.field_names == ["answer", "reply"]
+    assert json.loads((tmp_path / name / "index.json").read_text())["format_version"] == 2

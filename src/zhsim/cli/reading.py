@@ -17,7 +17,7 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "sheet": (str, "A workbook's sheet."),
     "delimiter": (str, "The character between cells, or 'tab'."),
     "quotes": (bool, "Whether quotation marks enclose cells, or are text."),
-    "encoding": (str, "For a file that is not UTF-8, UTF-16 or GB18030, such as big5."),
+    "encoding": (str, "For a file that is not UTF-8, UTF-16, GB18030 or Big5, such as shift_jis."),
 }
 
 

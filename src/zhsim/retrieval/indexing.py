@@ -1,8 +1,10 @@
 """A bank of texts on disk, to search and to update."""
 
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace as changed
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,13 +13,15 @@ import numpy as np
 from ..loading import ModelSource, or_default
 from ..modeling.normalization import comparable
 from ..tables.sources import Source
-from . import model_records, storage
+from . import migration, model_records, storage
 from .bank import Bank
 from .matcher import Matcher
 from .model_records import OtherModelError
 from .searching import CANDIDATES, Hit, search_parts
 from .shard import as_batches, check_can_hold
 from .storage import Part, Snapshot
+
+logger = logging.getLogger(__name__)
 
 
 def index(
@@ -74,6 +78,8 @@ class Index:
             reranker or model_records.locate(models, "reranker", folder),
         )
         self._check_models(models)
+        if migration.is_needed(self._snapshot, self.matcher):
+            self._migrate()
 
     def __len__(self) -> int:
         return sum(map(len, self._current().parts))
@@ -149,6 +155,15 @@ class Index:
             self._commit(changed(before, parts=parts))
         return sum(map(len, before.parts)) - sum(map(len, parts))
 
+    def _migrate(self) -> None:
+        if not os.access(self.folder, os.W_OK):
+            logger.warning("Warning: %s is read-only, so its rows stay as zhsim 0.3 encoded them.", self.folder)
+            return
+        with storage.updating(self.folder):
+            if migration.is_needed(before := self._current(), self.matcher):  # unless another process was first
+                logger.info("%s: encoding again the rows that are now normalised otherwise.", self.folder)
+                self._commit(migration.migrated(before, self.folder, self.matcher))
+
     def _commit(self, snapshot: Snapshot) -> None:
         self._snapshot = storage.commit(self.folder, snapshot)
         self._stamp = storage.manifest_stamp(self.folder)
@@ -170,7 +185,7 @@ class Index:
 
 
 def _with_rows(snapshot: Snapshot, folder: Path, bank: Bank, matcher: Matcher, ray: str | None) -> Snapshot:
-    part = Part.write(folder, as_batches(matcher.encode(bank.texts, ray), snapshot.next_number, bank.fields()))
+    part = Part.write(folder, as_batches(matcher.encode(bank.texts, ray), count(snapshot.next_number), bank.fields()))
     return Snapshot(snapshot.models, [*snapshot.parts, part], snapshot.next_number + len(part))
 
 

@@ -31,13 +31,13 @@ def check_can_hold(rows: int) -> None:
         require_extra("index", f"A bank of more than {MOST_EXACT_ROWS:,} texts")
 
 
-def as_batches(parts: Iterable[Encoded], first_number: int, fields: Iterator[str]) -> Iterator[Any]:
+def as_batches(parts: Iterable[Encoded], numbers: Iterator[int], fields: Iterator[str]) -> Iterator[Any]:
     for part in parts:
-        count, (dense, terms) = len(part.texts), (part.vectors.dense, part.vectors.terms)
+        size, (dense, terms) = len(part.texts), (part.vectors.dense, part.vectors.terms)
         columns = {
-            "number": np.arange(first_number, first_number + count),
+            "number": np.fromiter(numbers, np.int64, size),
             "text": pa.array(part.texts, pa.large_string()),
-            "fields": pa.array(list(islice(fields, count)), pa.large_string()),
+            "fields": pa.array(list(islice(fields, size)), pa.large_string()),
             "dense": pa.FixedSizeListArray.from_arrays(dense.ravel(), dense.shape[1]),
             "term_columns": pa.ListArray.from_arrays(terms.indptr, terms.indices.astype(np.int32)),
             "term_values": pa.ListArray.from_arrays(terms.indptr, terms.data),
@@ -47,7 +47,6 @@ def as_batches(parts: Iterable[Encoded], first_number: int, fields: Iterator[str
             columns["states"] = pa.array([s.half().cpu().numpy().tobytes() for s in part.states], pa.large_binary())
             metadata["state_size"] = part.states[0].shape[1]
         yield pa.record_batch(columns, metadata={"sizes": json.dumps(metadata)})
-        first_number += count
 
 
 class Shard:
@@ -95,6 +94,9 @@ class Shard:
 
     def text(self, position: int) -> str:
         return self._table["text"][position].as_py()
+
+    def texts(self) -> list[str]:
+        return self._table["text"].to_pylist()
 
     def fields(self, position: int) -> dict[str, Any]:
         return json.loads(self._table["fields"][position].as_py())
@@ -175,4 +177,5 @@ def scratch_shard(matcher: Matcher, texts: list[str], ray: str | None = None) ->
     """`texts`, encoded into a temporary file."""
     check_can_hold(len(texts))
     with tempfile.TemporaryDirectory(prefix="zhsim-", ignore_cleanup_errors=True) as folder:
-        yield Shard.write(Path(folder, "texts.arrow"), as_batches(matcher.encode(texts, ray), 0, repeat("{}")))
+        batches = as_batches(matcher.encode(texts, ray), iter(range(len(texts))), repeat("{}"))
+        yield Shard.write(Path(folder, "texts.arrow"), batches)

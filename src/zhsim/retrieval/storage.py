@@ -53,6 +53,7 @@ class Snapshot:
     models: dict[str, Any]
     parts: list[Part]
     next_number: int
+    format_version: int = INDEX_FORMAT
 
 
 def manifest_stamp(folder: Path) -> tuple[int, ...]:
@@ -69,7 +70,7 @@ def read_snapshot(folder: Path, earlier: Snapshot | None = None) -> Snapshot:
         stamp, manifest = manifest_stamp(folder), _read_manifest(folder)
         try:
             parts = [_read_part(folder, entry, opened) for entry in manifest["shards"]]
-            return Snapshot(manifest["models"], parts, manifest["next_row"])
+            return Snapshot(manifest["models"], parts, manifest["next_row"], manifest["format_version"])
         except (OSError, LookupError, TypeError, ArrowException) as error:
             if stamp == manifest_stamp(folder):  # and so not an update that has just deleted a shard
                 raise OSError(f"{folder} is damaged or incomplete. {error}") from error

@@ -41,7 +41,7 @@ class Reading:
         sheet: A workbook's sheet, by name.
         delimiter: The character between cells, or "tab".
         quotes: Whether quotation marks enclose cells, as in CSV, or are ordinary characters.
-        encoding: A Python codec, such as "big5".
+        encoding: A Python codec, such as "shift_jis".
     """
 
     text_column: str | int | None = None

@@ -8,6 +8,8 @@ import posixpath
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from string import ascii_uppercase, digits
 from typing import IO
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -63,12 +65,18 @@ def _xlsx_places(file: IO[bytes]) -> Iterator[tuple[int, int, Element]]:
     row = -1
     for _, node in ElementTree.iterparse(file):
         if node.tag.endswith("}row"):
-            row, column = int(node.get("r", row + 2)) - 1, -1
+            first = node[0].get("r", "").lstrip(ascii_uppercase) if len(node) else ""
+            row, column = int(first or node.get("r", row + 2)) - 1, -1
             for cell in node:
-                row, column = xl_cell_to_rowcol(place) if (place := cell.get("r")) else (row, column + 1)
+                column = _column_number(place.rstrip(digits)) if (place := cell.get("r")) else column + 1
                 if len(cell):
                     yield row, column, cell
             node.clear()
+
+
+@lru_cache(maxsize=2**14)
+def _column_number(letters: str) -> int:
+    return xl_cell_to_rowcol(f"{letters}1")[1]
 
 
 def _codes_by_style(styles: Element) -> dict[str, str | None]:
@@ -78,7 +86,9 @@ def _codes_by_style(styles: Element) -> dict[str, str | None]:
 
 
 def _xls_cells(content: bytes) -> Iterator[Cell]:
-    book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), formatting_info=True, ragged_rows=True)
+    # Some exporters write a container that xlrd calls corrupt and Excel opens.
+    options = {"formatting_info": True, "ragged_rows": True, "ignore_workbook_corruption": True}
+    book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), **options)
     for sheet in book:
         for row, cells in enumerate(sheet):
             for column, cell in enumerate(cells):

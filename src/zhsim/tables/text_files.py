@@ -9,8 +9,7 @@ from pathlib import Path
 
 import chardet
 
-# With Big5 as a candidate, short GBK files are misread as it.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5"]
 _DOCUMENT_SIGNATURES = (b"%PDF-", b"{\\rtf", b"PK\x03\x04")  # these can decode, but not to their text
 _MAX_BYTES = 8 * 2**20  # twice what the longest text that a model reads can take
 _SAMPLE_BYTES = 2**20
@@ -90,11 +89,13 @@ class TextFile:
 
 
 def _detect_encoding(content: bytes, max_bytes: int, name: str) -> str:
-    found = chardet.detect(content, max_bytes=max_bytes or 1, include_encodings=_ENCODINGS, no_match_encoding=None)
+    found = chardet.detect(
+        content, max_bytes=max_bytes or 1, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False
+    )
     if found["encoding"] is None or content.startswith(_DOCUMENT_SIGNATURES):
         raise _not_text(name)
     return found["encoding"]
 
 
 def _not_text(name: str) -> ValueError:
-    return ValueError(f"{name} is not plain text in UTF-8, UTF-16 or GB18030 (GBK). Save it as UTF-8 text.")
+    return ValueError(f"{name} is not plain text in UTF-8, UTF-16, GB18030 (GBK) or Big5. Save it as UTF-8 text.")
