@@ -113,4 +113,4 @@ def test_the_work_on_repeated_sentences_is_linear(make_checkpoint):
             assert pipe(FOOTBALL * copies, FOOTBALL * copies, explain=True)["coverage"] == 1
         return counter.get_total_flops()
 
-    assert operations(200) < 10 * operations(20)
+    assert operations(600) < 10 * operations(60)

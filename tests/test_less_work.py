@@ -135,9 +135,9 @@ def through_data(name, edit):
 
 WORDS, LINEAR = "embeddings.word_embeddings.weight", "encoder.layer.1.output.dense.weight"
 CHANGES = {
-    "one embedding value through data": through_data(WORDS, lambda weight, row: weight[row, 3].add_(0.5)),
+    "one embedding value through data": through_data(WORDS, lambda weight, row: weight[row, 6].add_(0.5)),
     "one value through NumPy": through_data(LINEAR, lambda weight, _: weight.numpy().put(77, 0.9)),
-    "two columns swapped": through_data(LINEAR, lambda weight, _: weight[:, 3:5].copy_(weight[:, 3:5].flip(1))),
+    "two columns swapped": through_data(LINEAR, lambda weight, _: weight[:, 40:42].copy_(weight[:, 40:42].flip(1))),
     "a step": take_a_step,
     "one row": edit_one_embedding,
     "through data": lambda pipe: pipe.model.get_input_embeddings().weight.data.neg_(),

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from concurrent.futures import Future
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -32,13 +33,11 @@ async def _while_connected(client: Request, work: Future) -> list:
     """The result of `work`, which is cancelled if the client goes away first."""
     # The body has been read, so the next message can only be the disconnection.
     result, gone = asyncio.wrap_future(work), asyncio.ensure_future(client.receive())
-    try:
+    with suppress(asyncio.CancelledError):  # the server is shutting down
         await asyncio.wait([result, gone], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        result.cancel()
-        gone.cancel()
-    if result.cancelled():
-        raise HTTPException(499, "The client has gone.")
+    gone.cancel()
+    if result.cancel():
+        raise HTTPException(503, "The request was cancelled.")
     return result.result()
 
 

@@ -66,7 +66,7 @@ def _xlsx_places(file: IO[bytes]) -> Iterator[tuple[int, int, Element]]:
     for _, node in ElementTree.iterparse(file):
         if node.tag.endswith("}row"):
             first = node[0].get("r", "").lstrip(ascii_uppercase) if len(node) else ""
-            row, column = int(first or node.get("r", row + 2)) - 1, -1
+            row, column = int(first or node.get("r") or row + 2) - 1, -1
             for cell in node:
                 column = _column_number(place.rstrip(digits)) if (place := cell.get("r")) else column + 1
                 if len(cell):
