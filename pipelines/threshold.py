@@ -21,7 +21,7 @@ def most_accurate_threshold(scores: Sequence[float], labels: Sequence[bool]) -> 
     values, rank = np.unique(scores, return_inverse=True)
     # Raising the threshold past a score wins its different pairs and loses its similar ones.
     gains = np.bincount(rank, weights=np.where(labels, -1, 1)).cumsum()
-    candidates = (np.append(0, values) + np.append(values, 1)) / 2
+    candidates = (np.concatenate([[0], values]) + np.concatenate([values, [1]])) / 2
     if values[-1] == 1:
         gains = gains[:-1]  # no threshold lies above a score of 1
     return float(candidates[np.append(0, gains).argmax()])

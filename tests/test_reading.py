@@ -266,8 +266,9 @@ def test_a_workbooks_rows_are_numbered_as_excel_shows_them(tmp_path):
 
 @given(st.lists(st.text("問題密碼退货ＷＩＦＩ联通é😀a1", min_size=1, max_size=6), min_size=1, max_size=3))
 @example(["問題", "ＷＩＦＩ密碼"])
+@example(["c"])
 def test_valid_utf8_is_utf8_however_short(tmp_path_factory, lines):
-    file = write(tmp_path_factory.getbasetemp() / "tiny.txt", "\n".join(lines) + "\n")
+    file = write(tmp_path_factory.getbasetemp() / "tiny.txt", "\n".join(lines) + "\n" * (len(lines) - 1))
     assert read_texts(file)[:]["text"] == read_document(file).split() == lines
 
 

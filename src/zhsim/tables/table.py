@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _COUNT = r"共?[\d\s.,%¥￥/—-]*[条條个個题題项項行分次元对组]?"
-_TOTAL = re.compile(rf"((合|总|總|小|共)\s*(计|計)|总数|汇总|(grand )?totals?)\s*[:：]?\s*{_COUNT}", re.IGNORECASE)
+_TOTAL = re.compile(rf"((合|总|總|小|共)\s*(计|計)|总数|汇总|(grand )?totals?)\s*+[:：]?\s*+{_COUNT}", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -90,7 +90,7 @@ class TextFile:
 
 def _detect_encoding(content: bytes, max_bytes: int, name: str) -> str:
     found = chardet.detect(
-        content, max_bytes=max_bytes or 1, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False
+        content, max_bytes=max_bytes or 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
     )
     if found["encoding"] is None or content.startswith(_DOCUMENT_SIGNATURES):
         raise _not_text(name)
