@@ -16,12 +16,13 @@ from data import LabelledPairs
 from zhsim.convert.architectures import CHINESE_BERT
 from zhsim.convert.onnx_graphs import write_graph
 from zhsim.onnx_runtime import onnxruntime  # with its telemetry off
+from zhsim.training.recipe import has_fast_bf16
 
 STUDENT_LAYERS = 2
 LEARNING_RATES = (1e-4, 4e-4)
 # What `zhsim train` gives a shallow ERAMM.
-TUNED = {"per_device_train_batch_size": 32, "learning_rate": 1e-4, "warmup_steps": 0.1, "bf16": True}
-TUNED |= {"train_sampling_strategy": "group_by_length"}
+TUNED = {"per_device_train_batch_size": 32, "learning_rate": 1e-4, "warmup_steps": 0.1}
+TUNED |= {"train_sampling_strategy": "group_by_length", "bf16": has_fast_bf16(use_cpu=True)}
 
 
 def untrained(layers: int = 12, **settings: object) -> tuple:
@@ -47,7 +48,7 @@ def train(model, tokenizer, labelled: LabelledPairs, **arguments: object) -> Non
 @torch.no_grad()
 def torch_scores(model, tokenizer, pairs: list[tuple[str, str]]) -> list[float]:
     batches = (tokenizer(pairs[i : i + 16], padding=True, return_tensors="pt") for i in range(0, len(pairs), 16))
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, enabled=TUNED["bf16"]):
         return torch.cat([model.eval()(**batch).logits for batch in batches]).float().softmax(-1)[:, 1].tolist()
 
 

@@ -97,7 +97,7 @@ def common_arguments(width: int, given: dict[str, Any]) -> dict[str, Any]:
     return {
         "warmup_steps": 0.1,
         "use_cpu": use_cpu,
-        "bf16": not given.get("fp16") and width >= _LEAST_BF16_WIDTH and _has_fast_bf16(use_cpu),
+        "bf16": not given.get("fp16") and width >= _LEAST_BF16_WIDTH and has_fast_bf16(use_cpu),
         "save_steps": 10**9,  # saves follow the clock and the evaluations
         "save_total_limit": 2,
         "logging_steps": 0.1,
@@ -132,7 +132,7 @@ def _default_stage(model: Any, examples: list[Example], lora: int | None) -> str
     return "both" if is_trained and model.config.use_document_encoder else "sentence"
 
 
-def _has_fast_bf16(use_cpu: bool) -> bool:
+def has_fast_bf16(use_cpu: bool) -> bool:
     if not use_cpu:
         return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
