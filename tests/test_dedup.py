@@ -113,7 +113,7 @@ def circle(tmp_path):
     def make(degrees, most_degrees):
         dense = np.stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], 1).astype(np.float32)
         encoded = Encoded([""] * len(dense), Vectors(dense, sparse.csr_array((len(dense), 0), dtype=np.float32)), None)
-        bank = Shard.write(tmp_path / "bank.arrow", as_batches([encoded], 0, itertools.repeat("{}")))
+        bank = Shard.write(tmp_path / "bank.arrow", as_batches([encoded], itertools.count(), itertools.repeat("{}")))
         return NearMatches(
             SimpleNamespace(reranker=None), bank, bank, np.cos(np.radians(most_degrees)), lambda *_: False
         )

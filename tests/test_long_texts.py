@@ -115,8 +115,9 @@ def test_fitting_to_documents_parts_their_subjects_and_moves_the_threshold(with_
     before, pairs = zhsim.load(with_levers), [row[:2] for row in by_subject(library)]
     before.model.config.document_threshold = float(np.quantile(scores(before(pairs)), 0.7))
     before.save_pretrained(tmp_path / "model")
-    done = zhsim_command("calibrate", tmp_path / "library", "--model", tmp_path / "model", "--documents", "--json")
-    after, test = zhsim.load(tmp_path / "model"), by_subject(documents(15, seed=1))
+    flags = ["--model", tmp_path / "model", "--documents", "--output", tmp_path / "fitted", "--json"]
+    done = zhsim_command("calibrate", tmp_path / "library", *flags)
+    after, test = zhsim.load(tmp_path / "fitted"), by_subject(documents(15, seed=1))
     assert json.loads(done.stdout) == {"documents": 30, "threshold": after.model.config.document_threshold}
     assert zhsim.evaluate(test, after)["auc"] > zhsim.evaluate(test, before)["auc"] + 0.02
     assert np.mean([result["label"] == "similar" for result in after(pairs)]) == pytest.approx(0.3, abs=0.01)

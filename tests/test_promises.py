@@ -32,7 +32,7 @@ def test_texts_equal_after_normalisation_score_1(pipe, pair):
 
 
 def test_equality_is_judged_on_text_and_not_on_token_ids(make_checkpoint):
-    pipe, pair = zhsim.load(make_checkpoint("eramm")), ("退货", "退 货")
+    pipe, pair = zhsim.load(make_checkpoint("eramm")), ("a,b", "a, b")
     assert pipe.tokenizer(pair[0]) == pipe.tokenizer(pair[1])
     assert pipe(*pair)["score"] == pytest.approx(model_scores(pipe.model, pipe.tokenizer, [pair])[0], abs=1e-6)
     assert pipe(*pair)["score"] < 0.99
