@@ -1,4 +1,4 @@
-"""Sends fp32 linear layers to oneDNN. torch's default, MKL, leaves half of an AMD processor unused."""
+"""Sends fp32 linear layers to oneDNN. torch's default, MKL, leaves half of an AMD processor with AVX-512 unused."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -9,15 +9,15 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 _LEAST_WEIGHTS = 2**16  # a smaller layer takes less time than the detour
-_IS_X86 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+# With AVX2 alone, MKL runs at the processor's peak, and the detour only costs time.
+_IS_FASTER = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def onednn_linear(device: torch.device) -> AbstractContextManager:
     """A context for inference. No weight is copied, so none can go stale."""
     is_plain = not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling())
-    return (
-        _Reroute() if _IS_X86 and device.type == "cpu" and torch.backends.mkldnn.enabled and is_plain else nullcontext()
-    )
+    is_usable = _IS_FASTER and device.type == "cpu" and torch.backends.mkldnn.enabled
+    return _Reroute() if is_usable and is_plain else nullcontext()
 
 
 class _Reroute(TorchFunctionMode):

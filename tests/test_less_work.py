@@ -54,10 +54,11 @@ def test_other_backbones_get_batches_of_like_lengths(pipe):
 
 def test_onednn_gives_the_plain_scores(pipe, monkeypatch):
     expected = scores(pipe(PAIRS))
+    monkeypatch.setattr(onednn, "_IS_FASTER", torch.backends.mkldnn.is_available())
     monkeypatch.setattr(onednn, "_LEAST_WEIGHTS", 1)
     with torch.profiler.profile() as profile:
         assert scores(pipe(PAIRS)) == pytest.approx(expected, abs=1e-5)
-    assert any(event.key == "aten::mkldnn_linear" for event in profile.key_averages()) == onednn._IS_X86
+    assert any(event.key == "aten::mkldnn_linear" for event in profile.key_averages()) == onednn._IS_FASTER
 
 
 def test_the_mirrored_lstm_is_the_packed_one():
