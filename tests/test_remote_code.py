@@ -87,7 +87,7 @@ model.push_to_hub("user/model")
 model.save_pretrained(scratch, push_to_hub=True, repo_id="user/saved")
 pipeline("text-similarity", model="user/model", trust_remote_code=True).push_to_hub("user/pipeline")
 model.config.push_to_hub("user/config")
-pipeline(model=folder, trust_remote_code=True).tokenizer.push_to_hub("user/tokenizer")
+pipeline("text-similarity", model=folder).tokenizer.push_to_hub("user/tokenizer")
 model.push_to_hub("user/public", private=False)
 """
     checkpoint = make_checkpoint("eramm")
