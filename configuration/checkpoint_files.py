@@ -12,14 +12,14 @@ from transformers.utils import cached_file
 
 WEIGHTS, WEIGHTS_INDEX = "model.safetensors", "model.safetensors.index.json"
 WEIGHTS_FILE = re.compile(r"model(-\d{5}-of-\d{5})?\.safetensors(\.index\.json)?")
-HUB_ARGUMENTS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
+_HUB_ARGUMENTS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
 
 _JSON_FILES = ("config.json", "tokenizer_config.json", "tokenizer.json", "normalization.json", WEIGHTS_INDEX)
 
 
 def find_file(checkpoint: str | os.PathLike, name: str, arguments: dict[str, Any]) -> Path | None:
     """A file of a folder or a Hub repository. `arguments` are those of `from_pretrained`."""
-    hub_arguments = {key: arguments[key] for key in HUB_ARGUMENTS if key in arguments}
+    hub_arguments = {key: arguments[key] for key in _HUB_ARGUMENTS if key in arguments}
     file = cached_file(checkpoint, name, _raise_exceptions_for_missing_entries=False, **hub_arguments)
     return Path(file) if file else None
 

@@ -40,7 +40,7 @@ def new_folder(folder: str | os.PathLike) -> Iterator[Path]:
     """Yield a staging folder whose files appear as `folder` once all are written. An existing one must be empty."""
     folder = Path(folder).resolve()
     exists = folder.exists()
-    if exists and (not folder.is_dir() or any(not path.name.startswith(STAGING_PREFIX) for path in folder.iterdir())):
+    if exists and not is_empty_folder(folder):
         raise FileExistsError(f"{folder} already exists and is not an empty folder. Choose a new name, or remove it.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     # An existing folder is filled and not replaced: it may be a mount point or someone's working directory.
@@ -53,6 +53,11 @@ def new_folder(folder: str | os.PathLike) -> Iterator[Path]:
             _move_files(staging, folder)
         else:
             staging.rename(folder)
+
+
+def is_empty_folder(folder: Path) -> bool:
+    """What a killed save left does not count."""
+    return folder.is_dir() and all(path.name.startswith(STAGING_PREFIX) for path in folder.iterdir())
 
 
 def flush_to_disk(file: Path) -> None:

@@ -11,8 +11,8 @@ from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from jinja2 import Environment, StrictUndefined
-from transformers.utils import cached_file
 
+from ..configuration.checkpoint_files import find_file
 from ..configuration.staged_save import save_staged
 from .results import as_eval_results
 
@@ -82,7 +82,7 @@ def _signed(content: str) -> str:
 
 def copy_card(model: str, folder: Path) -> None:
     """Copy the card of a checkpoint folder or Hub repository, if it has one."""
-    if card := cached_file(model, _CARD, _raise_exceptions_for_missing_entries=False):
+    if card := find_file(model, _CARD, {}):
         shutil.copyfile(card, folder / _CARD)
 
 

@@ -69,7 +69,7 @@ def _nearest(parts: list[Part], encoded: Encoded, count: int, exact: bool) -> li
 def _best(matcher: Matcher, query: str, found: list[_Candidate], top_k: int, threshold: float | None) -> list[Hit]:
     normalize, config = matcher.judge.tokenizer.normalize, matcher.judge.model.config
     query = comparable(normalize(query))
-    matches = []
+    query_length, matches = text_length(query), []
     for one in found:
         text = comparable(normalize(one.shard.text(one.position)))
         if text == query:
@@ -79,7 +79,7 @@ def _best(matcher: Matcher, query: str, found: list[_Candidate], top_k: int, thr
         else:
             # The reranker gives every rewording about the same probability, so alone it cannot put the closest first.
             relevance = (one.score + one.cosine + _shared_characters(query, text)) / 3
-        length = max(text_length(query), text_length(text))
+        length = max(query_length, text_length(text))
         if one.score >= (config.threshold_for(length) if threshold is None else threshold):
             matches.append((relevance, int(one.shard.numbers[one.position]), one))
     return [

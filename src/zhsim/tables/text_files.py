@@ -14,7 +14,7 @@ _DOCUMENT_SIGNATURES = (b"%PDF-", b"{\\rtf", b"PK\x03\x04")  # these can decode,
 _MAX_BYTES = 8 * 2**20  # twice what the longest text that a model reads can take
 _SAMPLE_BYTES = 2**20
 _MAX_LINE_CHARACTERS = 16_000_000
-_MAX_EXPANSION = 50  # of a gzipped file that is held whole. Ordinary JSON shrinks by 3 to 20 times.
+_MAX_EXPANSION = 50  # of a gzipped file that is held whole
 
 
 class LineTooLongError(ValueError):

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..configuration.staged_save import STAGING_PREFIX, new_folder
+from ..configuration.staged_save import STAGING_PREFIX, is_empty_folder, new_folder
 from ..outputs import read_record
 
 DIGEST_KEY = "training_run"  # in a finished model's config
@@ -29,7 +29,7 @@ class Workspace:
         if self._unfinished():
             if not resume:
                 raise FileExistsError(f"{self.output} holds an unfinished run. Pass --resume, or remove the folder.")
-        elif self.output.exists() and not (resume and self._finished()) and not self._is_empty():
+        elif self.output.exists() and not (resume and self._finished()) and not is_empty_folder(self.output):
             what = "an empty folder or a run to resume" if resume else "an empty folder"
             raise FileExistsError(f"{self.output} already exists and is not {what}. Choose a new name.")
 
@@ -71,9 +71,6 @@ class Workspace:
 
     def _finished(self) -> dict[str, Any] | None:
         return read_record(self.output / "config.json", DIGEST_KEY)
-
-    def _is_empty(self) -> bool:
-        return self.output.is_dir() and all(path.name.startswith(STAGING_PREFIX) for path in self.output.iterdir())
 
 
 def mark_complete(folder: str, step: int) -> None:
