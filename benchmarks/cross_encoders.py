@@ -15,7 +15,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trai
 from data import LabelledPairs
 from zhsim.convert.architectures import CHINESE_BERT
 from zhsim.convert.onnx_graphs import write_graph
-from zhsim.onnx_runtime import onnxruntime  # with its telemetry off
+from zhsim.runtime.onnx_models import onnxruntime  # with its telemetry off
 from zhsim.training.recipe import has_fast_bf16
 
 STUDENT_LAYERS = 2

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import zhsim
 from data import LabelledPairs, bq, fudan, lcqmc, sohu
-from figures import accuracy_and_auc, dot_products, pipeline_scores
+from metrics import accuracy_and_auc, dot_products, pipeline_scores
 from sentence_store import stored_sentences
 from zhsim.convert.architectures import find_recipe
 
@@ -51,8 +51,8 @@ def main(data: Path) -> None:
                     curves.append(((dev_scores >= CANDIDATES[:, None]) == dev.is_similar).mean(1))
                     shipped = [result["label"] == "similar" for result in pipe(test.pairs)]
                     notes.append(f"accuracy as shipped {np.mean(np.array(shipped) == test.is_similar):.1%}")
-                figures = accuracy_and_auc(dev, dev_scores, test, scores)
-                print(f"| {read.__name__} | {name} | {figures} | {'; '.join(notes)} |", flush=True)
+                metrics = accuracy_and_auc(dev, dev_scores, test, scores)
+                print(f"| {read.__name__} | {name} | {metrics} | {'; '.join(notes)} |", flush=True)
         best = CANDIDATES[np.mean(curves, 0).argmax()]
         print(f"{setting}: best mean dev accuracy at {best:.2f}, shipped {getattr(pipe.model.config, setting)}")
 

@@ -17,9 +17,9 @@ def main(data: Path, output: Path, seeds: list[int]) -> None:
     for seed in seeds:
         folder, sample = output / str(seed), train.shuffle(seed).take(10_000)
         on_dev = zhsim.train("eramm", sample, folder, dev=dev, layers=3, epochs=1, seed=seed)
-        for split, figures in {"dev": on_dev, "test": zhsim.evaluate(test, folder)}.items():
-            values = " | ".join(f"{figures[name]:.4f}" for name in _FIGURES)
-            print(f"| {seed} | {split} | {values} | {figures['intervals']['accuracy']} |", flush=True)
+        for split, metrics in {"dev": on_dev, "test": zhsim.evaluate(test, folder)}.items():
+            values = " | ".join(f"{metrics[name]:.4f}" for name in _FIGURES)
+            print(f"| {seed} | {split} | {values} | {metrics['intervals']['accuracy']} |", flush=True)
 
 
 if __name__ == "__main__":

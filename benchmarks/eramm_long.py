@@ -53,12 +53,12 @@ def main(data: Path, output: Path, train_pairs: int, test_pairs: int) -> None:
             states = {text: model.encode([segments])[0] for text, segments in zip(test.texts, segmented, strict=True)}
             scores = [model.match([states[a]], [states[b]]).item() for a, b in test.pairs]
         seconds, tokens = (time.process_time() - began) / len(scores), sum(map(len, states.values())) / len(states)
-        figures = PairMetrics().compute(
+        metrics = PairMetrics().compute(
             predictions=scores, decisions=[s >= 0.5 for s in scores], references=test.labels
         )
-        low, high = figures["intervals"]["auc"]
+        low, high = metrics["intervals"]["auc"]
         print(
-            f"| {mode} | {figures['auc']:.3f} | {low:.3f} to {high:.3f} | {tokens:,.0f} | {seconds:.2f} |", flush=True
+            f"| {mode} | {metrics['auc']:.3f} | {low:.3f} to {high:.3f} | {tokens:,.0f} | {seconds:.2f} |", flush=True
         )
 
 

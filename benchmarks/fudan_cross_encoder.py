@@ -14,8 +14,8 @@ import torch
 
 from cross_encoders import untrained
 from data import fudan
-from figures import accuracy_and_auc
-from zhsim.outputs import replacing
+from metrics import accuracy_and_auc
+from zhsim.io.outputs import atomic_file
 
 BATCH_PAIRS, PEAK_RATE, WARM_UP = 16, 1e-4, 0.1
 
@@ -54,7 +54,7 @@ def main(data: Path, state_file: Path, minutes: float) -> None:
         seen, spent = seen + len(rows), spent + (time.process_time() - began) / (60 * minutes)
         if seen % (20 * BATCH_PAIRS) == 0 or spent >= 1:
             print(f"{seen:,} pairs, {spent:.0%} of the budget, loss {loss.item():.3f}", flush=True)
-            with replacing(state_file) as staged:
+            with atomic_file(state_file) as staged:
                 torch.save((model.state_dict(), optimizer.state_dict(), seen, spent), staged)
 
     @torch.no_grad()

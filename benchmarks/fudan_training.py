@@ -16,9 +16,9 @@ from sklearn.metrics import roc_auc_score
 
 import zhsim
 from data import LabelledPairs, fudan, fudan_documents
-from figures import accuracy_and_auc, dot_products, pipeline_scores
+from metrics import accuracy_and_auc, dot_products, pipeline_scores
 from sentence_store import stored_sentences
-from zhsim.linking import linked_groups
+from zhsim.search.mining import linked_groups
 
 SETTINGS = {"trained": {}, "no-transformer": {"document_layers": 0}, "80-sentences": {"max_sentences": 80}}
 ROWS = [*SETTINGS, "unseen-categories", "statistics", "no-labels", "tf-idf"]
@@ -81,5 +81,5 @@ if __name__ == "__main__":
     with stored_sentences(args.store):
         for name in args.rows:
             began = time.process_time()
-            figures = run(name, args.data, args.output)
-            print(f"| {name} | {figures} | {(time.process_time() - began) / 60:.1f} |", flush=True)
+            metrics = run(name, args.data, args.output)
+            print(f"| {name} | {metrics} | {(time.process_time() - began) / 60:.1f} |", flush=True)

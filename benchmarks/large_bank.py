@@ -18,7 +18,7 @@ from data import lcqmc
 from processes import time_zhsim
 from timing import Rival, spread
 from zhsim.convert.architectures import find_recipe
-from zhsim.retrieval.storage import read_snapshot
+from zhsim.search.storage import read_snapshot
 
 TEXTS, CANDIDATES, TIMED_QUERIES, RECALL_QUERIES = 100_000, 50, 25, 500
 
@@ -72,10 +72,10 @@ def build(data: Path, models: Path, output: Path) -> Path:
     if not (folder / "index.json").exists():
         output.mkdir(parents=True, exist_ok=True)
         bank = write_bank(data, output / "bank.txt", TEXTS)
-        figures = time_zhsim(
+        metrics = time_zhsim(
             "index", bank, "--output", folder, "--model", models / "default-int8", "--reranker", models / "lcqmc-int8"
         )
-        print(f"| Building: seconds and peak MB | {figures} |", flush=True)
+        print(f"| Building: seconds and peak MB | {metrics} |", flush=True)
     return folder
 
 

@@ -16,8 +16,7 @@ import torch
 
 import zhsim
 from data import LabelledPairs, bq, lcqmc, stsb
-from zhsim.quality.judged import Judged, judge
-from zhsim.quality.metrics import measure
+from zhsim.quality.metrics import Predictions, measure, predict
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,11 @@ def trained(
     return folder / "model"
 
 
-def by_argmax(judged: Judged, model) -> Judged:
+def by_argmax(predictions: Predictions, model) -> Predictions:
     """Calibration keeps the order of the scores, so the raw logits' argmax is a threshold too."""
-    return replace(judged, decisions=judged.scores > model._calibrate(torch.zeros(1, 2)).softmax(-1)[0, 1].item())
+    return replace(
+        predictions, decisions=predictions.scores > model._calibrate(torch.zeros(1, 2)).softmax(-1)[0, 1].item()
+    )
 
 
 def classifier_row(folder: Path, name: str, read, data: Path, budget: Budget, **options) -> str:
@@ -63,10 +64,10 @@ def classifier_row(folder: Path, name: str, read, data: Path, budget: Budget, **
         began = time.process_time()
         pipe = zhsim.load(trained(folder, name, budget, read(data, "train"), read(data, "dev"), **options))
         minutes, test = (time.process_time() - began) / 60, read(data, "test")
-        calibrated = judge(pipe, zhsim.read_pairs(test.rows))
+        calibrated = predict(pipe, zhsim.read_pairs(test.rows))
         cells = [
-            "{:.2%} ({:.1%} to {:.1%})".format(figures[key], *figures["intervals"][key])
-            for figures in map(measure, (calibrated, by_argmax(calibrated, pipe.model)))
+            "{:.2%} ({:.1%} to {:.1%})".format(metrics[key], *metrics["intervals"][key])
+            for metrics in map(measure, (calibrated, by_argmax(calibrated, pipe.model)))
             for key in ("accuracy", "f1")
         ]
         row.write_text(json.dumps([*cells, f"{minutes:.1f}"]))
@@ -77,10 +78,10 @@ def main(data: Path, output: Path, table: str, budget: Budget, rows: list[str] |
     if table == "sentences":
         model = trained(output / table, "siamese-bert", budget, stsb(data, "train"), stsb(data, "dev"))
         for name, folder in {"Raw BERT": output / table / "start", "Siamese BERT": model}.items():
-            figures = zhsim.evaluate(stsb(data, "test").rows, folder)
+            metrics = zhsim.evaluate(stsb(data, "test").rows, folder)
             print(
                 "| {} | {:.3f} ({:.3f} to {:.3f}) |".format(
-                    name, figures["spearman"], *figures["intervals"]["spearman"]
+                    name, metrics["spearman"], *metrics["intervals"]["spearman"]
                 )
             )
         return

@@ -78,9 +78,9 @@ def dedup(data: Path, models: Path, output: Path, split: str) -> None:
     def same_cluster(labelled: LabelledPairs, clusters: dict[str, object]) -> list[bool]:
         return [clusters[first] == clusters[second] for first, second in labelled.pairs]
 
-    def ours(labelled: LabelledPairs, judge: object):
+    def ours(labelled: LabelledPairs, scorer: object):
         def at(threshold: float) -> list[bool]:
-            members = zhsim.dedup(labelled.texts, None, embedder, judge, threshold=threshold)
+            members = zhsim.dedup(labelled.texts, None, embedder, scorer, threshold=threshold)
             return same_cluster(labelled, {text: m.cluster for text, m in zip(labelled.texts, members, strict=True)})
 
         return at
@@ -111,8 +111,8 @@ def dedup(data: Path, models: Path, output: Path, split: str) -> None:
     for name, (method, thresholds) in methods.items():
         on_dev = method(dev)
         dev_f1, threshold = max((f1_score(dev.labels, on_dev(float(t))), float(t)) for t in thresholds)
-        figures = precision_recall_fscore_support(test.labels, method(test)(threshold), average="binary")[:3]
-        print(f"| {name} | {threshold} | {dev_f1:.3f} | " + " | ".join(f"{value:.3f}" for value in figures), flush=True)
+        metrics = precision_recall_fscore_support(test.labels, method(test)(threshold), average="binary")[:3]
+        print(f"| {name} | {threshold} | {dev_f1:.3f} | " + " | ".join(f"{value:.3f}" for value in metrics), flush=True)
 
 
 SECTIONS = {"recall": recall, "dedup": dedup}

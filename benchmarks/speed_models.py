@@ -55,5 +55,5 @@ if __name__ == "__main__":
     args = parser.parse_args()
     for name in args.names:
         began = time.process_time()
-        figures = make(name, args.data, args.models, args.quick)
-        print(f"{name}: {(time.process_time() - began) / 60:.1f} processor minutes. {figures}", flush=True)
+        metrics = make(name, args.data, args.models, args.quick)
+        print(f"{name}: {(time.process_time() - began) / 60:.1f} processor minutes. {metrics}", flush=True)

@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 
-from .hub_push import PrivatePushMixin
 from .remote_code import write_entry_module
-from .staged_save import save_staged
+from .saving import PrivatePushMixin, save_atomically
 
 FORMAT_VERSION = 2
 TASK = "text-similarity"
@@ -19,9 +18,9 @@ LABELS = ("different", "similar")
 def not_a_checkpoint(model_type: str | None) -> ValueError:
     """The error for a bare backbone given where a zhsim checkpoint is needed."""
     return ValueError(
-        f"This is a bare {model_type!r} model, not a zhsim checkpoint, so it has no similarity head. Convert it with "
-        "`zhsim init hierbert OUT --backbone MODEL`, which scores at once, or with `zhsim init eramm OUT --backbone "
-        "MODEL`, and then train that on labelled pairs with `zhsim train` or the transformers Trainer."
+        f"This is a bare {model_type!r} model, not a zhsim checkpoint, so it has no similarity head. Make it the "
+        "`backbone` of one, with `zhsim init` or `zhsim.from_backbone`. A hierbert then scores at once. An eramm must "
+        "be trained on labelled pairs, with `zhsim train` or the transformers Trainer."
     )
 
 
@@ -89,7 +88,7 @@ class SimilarityConfig(PrivatePushMixin, PreTrainedConfig):
 
     def to_dict(self) -> dict[str, Any]:
         entry = self._entry_module
-        auto_map = {"AutoConfig": f"{entry}.{self._config_class_name}"}
+        auto_map = {"AutoConfig": f"{entry}.{self._config_class.__name__}"}
         auto_map |= dict.fromkeys(self.auto_model_classes, f"{entry}.{self.model_class_name}")
         pipelines = {TASK: {"impl": f"{entry}.TextSimilarityPipeline", "pt": ["AutoModel"]}}
         # An older checkpoint is saved in today's format, with fields that an older zhsim would pass over.
@@ -98,12 +97,12 @@ class SimilarityConfig(PrivatePushMixin, PreTrainedConfig):
 
     def save_pretrained(self, save_directory: str | os.PathLike, push_to_hub: bool = False, **kwargs: Any) -> None:
         """Save the config and the checkpoint's code. Every save of a model or a pipeline comes through here."""
-        save_staged(self, save_directory, self._write, push_to_hub=push_to_hub, **kwargs)
+        save_atomically(self, save_directory, self._write, push_to_hub=push_to_hub, **kwargs)
 
     def _write(self, folder: str, **kwargs: Any) -> None:
         super().save_pretrained(folder, **kwargs)
         classes = {
-            self._config_class_name: f"configuration_{self.model_type}",
+            self._config_class.__name__: self._config_class.__module__.rpartition(".")[2],
             self.model_class_name: f"modeling_{self.model_type}",
             "TextSimilarityPipeline": "text_similarity",
         }
@@ -114,6 +113,6 @@ class SimilarityConfig(PrivatePushMixin, PreTrainedConfig):
         return f"zhsim_{self.model_type}"
 
     @property
-    def _config_class_name(self) -> str:
+    def _config_class(self) -> type:
         # A user's subclass is not among the saved code, so name the class that declares the model type.
-        return next(cls.__name__ for cls in type(self).__mro__ if "model_class_name" in vars(cls))
+        return next(cls for cls in type(self).__mro__ if "model_class_name" in vars(cls))

@@ -12,10 +12,10 @@ from transformers.utils import logging
 
 from ..configuration.checkpoint_files import naming_damaged_json
 from ..configuration.configuration_base import SimilarityConfig
-from ..configuration.staged_save import EARLIER_FILES, STAGING_PREFIX
-from ..modeling.unpadded import first_position
+from ..configuration.saving import EARLIER_FILES, STAGING_PREFIX
+from ..modeling.fast_backbone import first_position
 
-_LONGEST_SEGMENT = 512
+_MAX_SEGMENT_TOKENS = 512
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
@@ -65,10 +65,10 @@ def keep_first_layers(config: Any, layers: int) -> None:
         config.layer_types = config.layer_types[:layers]
 
 
-def longest_segment(encoder: Any) -> int:
+def max_segment_tokens(encoder: Any) -> int:
     """The most tokens that `encoder` is given at once."""
-    positions = getattr(encoder.config, "max_position_embeddings", _LONGEST_SEGMENT)
-    return min(_LONGEST_SEGMENT, positions - first_position(encoder))
+    positions = getattr(encoder.config, "max_position_embeddings", _MAX_SEGMENT_TOKENS)
+    return min(_MAX_SEGMENT_TOKENS, positions - first_position(encoder))
 
 
 @torch.no_grad()

@@ -8,16 +8,15 @@ from typing import Any
 
 import torch
 
-from ..configuration.staged_save import new_folder
+from ..configuration.saving import atomic_folder
 from ..model_cards import hub_name, write_card
 from ..modeling.modeling_baseline import Baseline
 from .architectures import find_recipe
-from .backbone import add_embeddings, load_backbone, longest_segment
-from .common_direction import fill_common_direction
+from .backbone import add_embeddings, load_backbone, max_segment_tokens
 from .sentence_modules import read_sentence_modules
 from .state_dict import load_exactly, read_state_dict
-from .term_tables import fill_term_tables
 from .tokenizer import convert_tokenizer
+from .vector_statistics import fill_common_direction, fill_term_tables
 
 _TOKENIZER_SETTINGS = {"passage_characters", "unsplit_characters", "long_text"}
 
@@ -44,7 +43,7 @@ def from_backbone(
         settings: Fields of the architecture's config, such as `use_gate=False`, or the tokenizer's
             `passage_characters`, `unsplit_characters` or `long_text`.
     """
-    with new_folder(output) as folder:
+    with atomic_folder(output) as folder:
         _save(folder, *build(architecture, backbone, layers, preset, seed, settings))
     return Path(output)
 
@@ -68,7 +67,7 @@ def from_state_dict(
 
     The other arguments are those of `from_backbone`, and describe the model that was trained.
     """
-    with new_folder(output) as folder:
+    with atomic_folder(output) as folder:
         state_dict = read_state_dict(weights)
         model, tokenizer, backbone = build(architecture, backbone, layers, preset, 0, settings, is_tuned=False)
         load_exactly(model, state_dict, key_map or {})
@@ -101,11 +100,11 @@ def build(
         pooling, pooler_weights = read_sentence_modules(name) if model_class.reads_sentences else ({}, {})
         settings = pooling | recipe.config | settings
         if issubclass(model_class, Baseline):  # they read no windows
-            tokenizer_settings["max_tokens"] = longest_segment(encoder) // model_class.texts_in_a_window - 2
+            tokenizer_settings["max_tokens"] = max_segment_tokens(encoder) // model_class.texts_in_a_window - 2
         tokenizer = convert_tokenizer(
             source_tokenizer,
             by_sentence=model_class.reads_sentences,
-            segment_tokens=longest_segment(encoder),
+            segment_tokens=max_segment_tokens(encoder),
             **tokenizer_settings,
         )
         torch.default_generator.manual_seed(seed)

@@ -18,7 +18,7 @@ class Int8Linear(nn.Module):
 
     weight: torch.Tensor
     weight_scales: torch.Tensor
-    evening: torch.Tensor
+    smoothing: torch.Tensor
 
     def __init__(self, linear: nn.Linear, peaks: torch.Tensor) -> None:
         super().__init__()
@@ -31,11 +31,11 @@ class Int8Linear(nn.Module):
         scales = torch.cat([weight, neighbours]).abs().amax(0) / 127 + _TINY
         self.register_buffer("weight", (weight / scales).round().to(torch.int8).contiguous())
         self.register_buffer("weight_scales", scales)
-        self.register_buffer("evening", 1 / spread)
+        self.register_buffer("smoothing", 1 / spread)
         self.bias = linear.bias
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
-        rows = (states * self.evening).flatten(0, -2)
+        rows = (states * self.smoothing).flatten(0, -2)
         scales = rows.abs().amax(1, keepdim=True) / 127 + _TINY
         zeros = torch.full([rows.shape[0]], _ZERO, dtype=torch.uint8)
         quantized = symbolic(

@@ -12,7 +12,7 @@ from torch import nn
 from torch.export import Dim
 from torch.onnx.ops import symbolic
 
-from .export_format import ENCODER_FILE, HEAD_FILE
+from ..runtime.export_format import ENCODER_FILE, HEAD_FILE
 from .int8_layers import Int8Linear, input_peaks, quantize_backbone
 
 _OPSET = 23  # the first with a fused attention

@@ -13,8 +13,7 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from jinja2 import Environment, StrictUndefined
 
 from ..configuration.checkpoint_files import find_file
-from ..configuration.staged_save import save_staged
-from .results import as_eval_results
+from ..configuration.saving import save_atomically
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +21,16 @@ _CARD = "README.md"
 _RESULTS = re.compile(r"<!-- zhsim results for (\w+) -->.*?<!-- end of zhsim results -->", re.DOTALL)
 _SIGNATURE = re.compile(r"<!-- pushed by zhsim \w+ -->")
 _LOCAL_MODEL = 'model="."'
+_TITLES = {
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "auc": "AUC",
+    "spearman": "Spearman",
+    "agreement": "Agreement",
+    "calibration_error": "Calibration error",
+}
 
 
 def write_card(
@@ -32,11 +41,11 @@ def write_card(
 
 
 def record_results(
-    folder: Path, config: Any, data_name: str, figures: dict[str, Any], was_fitted: bool = False
+    folder: Path, config: Any, data_name: str, metrics: dict[str, Any], was_fitted: bool = False
 ) -> None:
-    """Add figures to a card. Those measured with other weights or another calibration are removed."""
+    """Add metrics to a card. Those measured with other weights or another calibration are removed."""
     card, digest = _open_card(folder, config), _digest(folder)
-    new = as_eval_results(data_name, figures, was_fitted)
+    new = as_eval_results(data_name, metrics, was_fitted)
     kept = [
         result
         for result in (card.data.eval_results or [] if _results_digest(card) in (None, digest) else [])
@@ -55,7 +64,7 @@ def write_hub_card(source: Path, folder: Path, config: Any, repo: str, on_hub: P
     if (recorded := _results_digest(card)) is not None:
         is_current = recorded == _digest(source)
         if not is_current:
-            logger.warning("The model has changed since the card's figures were measured, so they are left out.")
+            logger.warning("The model has changed since the card's metrics were measured, so they are left out.")
         _set_results(card, config, card.data.eval_results or [] if is_current else [], digest)
     card.text = card.text.replace(_LOCAL_MODEL, f'model="{repo}"')
     content = "" if on_hub is None else on_hub.read_text(encoding="utf-8-sig")
@@ -140,7 +149,7 @@ def _results_digest(card: Any) -> str | None:
 
 
 def _digest(folder: Path) -> str:
-    """Of the files that the figures depend on."""
+    """Of the files that the metrics depend on."""
     digest = hashlib.sha256()
     for path in [folder / "config.json", *sorted(folder.glob("*.safetensors"))]:
         with path.open("rb") as file:
@@ -161,4 +170,33 @@ def _as_plain_text(text: str) -> str:
 
 
 def _save(card: Any, folder: Path) -> None:
-    save_staged(card, folder, lambda staging: card.save(Path(staging, _CARD)))
+    save_atomically(card, folder, lambda staging: card.save(Path(staging, _CARD)))
+
+
+def metric_rows(metrics: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """The title, value and interval of each figure that is present."""
+    intervals = metrics.get("intervals", {})
+    return [
+        (title, f"{metrics[name]:.4f}", " to ".join(f"{end:.4f}" for end in intervals.get(name, ())))
+        for name, title in _TITLES.items()
+        if name in metrics
+    ]
+
+
+def as_eval_results(data_name: str, metrics: dict[str, Any], was_fitted: bool) -> list[EvalResult]:
+    return [
+        EvalResult(
+            task_type="sentence-similarity",
+            dataset_type="custom",
+            dataset_name=data_name,
+            # The Hub tells sets apart by type, config and split, and not by name.
+            dataset_config=data_name,
+            dataset_split="validation" if was_fitted else "test",
+            dataset_args={"pairs": metrics["pairs"]},
+            metric_type=name,
+            metric_name=title,
+            metric_value=round(metrics[name], 4),
+        )
+        for name, title in _TITLES.items()
+        if name in metrics
+    ]

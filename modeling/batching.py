@@ -41,8 +41,8 @@ def map_in_batches(
 ) -> list[torch.Tensor]:
     """Apply `function`, which gives one tensor for each item of a batch, and return its results in the items' order."""
     results: dict[int, torch.Tensor] = {}
-    most_padding = budget.tokens * (1 if is_padding_free else _PADDING_SHARE)
-    for batch in _group_by_length([length(item) for item in items], budget, most_padding):
+    max_padding = budget.tokens * (1 if is_padding_free else _PADDING_SHARE)
+    for batch in _group_by_length([length(item) for item in items], budget, max_padding):
         before_batch.get()()
         results.update(zip(batch, function([items[index] for index in batch]), strict=True))
     return [results[index] for index in range(len(items))]
@@ -64,7 +64,7 @@ def join_ids(sequences: Iterable[Sequence[int]]) -> torch.Tensor:
     return torch.from_numpy(np.fromiter(chain.from_iterable(sequences), np.int64))
 
 
-def _group_by_length(lengths: list[int], budget: BatchBudget, most_padding: float) -> Iterator[list[int]]:
+def _group_by_length(lengths: list[int], budget: BatchBudget, max_padding: float) -> Iterator[list[int]]:
     batch: list[int] = []
     padding = 0
     # Longest first, so that running out of memory happens at once.
@@ -73,7 +73,7 @@ def _group_by_length(lengths: list[int], budget: BatchBudget, most_padding: floa
             width = lengths[batch[0]]
             padding += width - lengths[index]
             is_full = (len(batch) + 1) * width > budget.tokens or len(batch) == budget.rows
-            if is_full or padding > most_padding:
+            if is_full or padding > max_padding:
                 yield batch
                 batch, padding = [], 0
         batch.append(index)

@@ -4,12 +4,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ..configuration.configuration_abcnn import AbcnnConfig
+from ..configuration.configuration_baselines import AbcnnConfig
 from .layers import mean_pool
 from .modeling_baseline import CharacterModel, two_layer_classifier
 
 _WIDTH = 3
-_LONGEST_TEXT = 512
+_MAX_TOKENS = 512
 
 Sides = list[torch.Tensor]
 
@@ -26,7 +26,7 @@ class AbcnnBlock(nn.Module):
 
     def __init__(self, input_size: int, size: int) -> None:
         super().__init__()
-        self.attention_features = nn.Linear(_LONGEST_TEXT, input_size, bias=False)
+        self.attention_features = nn.Linear(_MAX_TOKENS, input_size, bias=False)
         self.convolution = nn.Conv1d(2 * input_size, size, _WIDTH, padding=_WIDTH - 1)
 
     def forward(self, texts: Sides, masks: Sides) -> tuple[Sides, Sides]:

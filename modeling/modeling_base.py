@@ -13,16 +13,14 @@ from transformers import AutoModel, PreTrainedModel
 
 from ..configuration.checkpoint_files import find_file, naming_damaged_json, read_json
 from ..configuration.configuration_base import SimilarityConfig
-from ..configuration.hub_push import PrivatePushMixin
-from ..configuration.staged_save import save_staged
+from ..configuration.saving import PrivatePushMixin, save_atomically
 from .batching import BatchBudget, join_ids, length_mask, map_in_batches
-from .onednn import onednn_linear
+from .fast_backbone import can_run_unpadded, onednn_linear, run_unpadded
 from .segments import Segment, SegmentedText
 from .tokenization_zhsim import TOKENIZER_FILES
-from .unpadded import can_run_unpadded, run_unpadded
 
 _TOKENIZER_FILES = ("tokenizer_config.json", *TOKENIZER_FILES.values())
-_MOST_BATCHES_HELD = 4
+_MAX_BATCHES_HELD = 4
 
 
 def check_no_weights_missing(checkpoint: object, missing: Sequence[str]) -> None:
@@ -87,7 +85,7 @@ class SimilarityModel(PrivatePushMixin, PreTrainedModel):
         """Run the backbone once on each distinct segment, keeping what `reduce(states, mask)` gives for it."""
         distinct, budget = sorted(set(chain.from_iterable(texts))), self._budget(budget)
         # Past a few batches, the backward pass runs each again, so that a long document's activations are not all held.
-        recompute = torch.is_grad_enabled() and sum(map(len, distinct)) > _MOST_BATCHES_HELD * budget.tokens
+        recompute = torch.is_grad_enabled() and sum(map(len, distinct)) > _MAX_BATCHES_HELD * budget.tokens
 
         def run(batch: list[Segment], _: torch.Tensor | None = None) -> Sequence[torch.Tensor] | torch.Tensor:
             return reduce(*self._run_backbone(batch))
@@ -144,7 +142,7 @@ class SimilarityModel(PrivatePushMixin, PreTrainedModel):
         is_tokenizer_current = self.config.text_config.vocab_size == self._loaded_vocab_size
         add_tokenizer = is_tokenizer_current and not Path(save_directory, _TOKENIZER_FILES[0]).exists()
         write = partial(self._write, is_main_process=is_main_process, add_tokenizer=is_main_process and add_tokenizer)
-        save_staged(self, save_directory, write, **kwargs)
+        save_atomically(self, save_directory, write, **kwargs)
 
     def _write(self, folder: str, add_tokenizer: bool, **kwargs: Any) -> None:
         super().save_pretrained(folder, **kwargs)

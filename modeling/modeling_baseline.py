@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from transformers import initialization
 
-from ..configuration.configuration_characters import CharacterModelConfig
+from ..configuration.configuration_baselines import CharacterModelConfig
 from .batching import BatchBudget, join_ids
 from .modeling_classifier import Pair, PairClassifier
 from .segments import SegmentedText

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn.functional import normalize
 
-from ..configuration.configuration_bimpm import BimpmConfig
+from ..configuration.configuration_baselines import BimpmConfig
 from .layers import BiLstm, last_states
 from .modeling_baseline import CharacterModel, two_layer_classifier
 

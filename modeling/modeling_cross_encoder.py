@@ -3,11 +3,11 @@
 import torch
 from torch import nn
 
-from ..configuration.configuration_cross_encoder import CrossEncoderConfig
+from ..configuration.configuration_baselines import CrossEncoderConfig
 from .batching import pad_with_mask
+from .fast_backbone import onednn_linear
 from .modeling_baseline import Baseline
 from .modeling_classifier import Pair
-from .onednn import onednn_linear
 
 
 class CrossEncoderForSequencePairClassification(Baseline):

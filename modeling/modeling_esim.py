@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from ..configuration.configuration_esim import EsimConfig
+from ..configuration.configuration_baselines import EsimConfig
 from .layers import BiLstm, compare_states, cross_attend, mean_and_max
 from .modeling_baseline import CharacterModel, two_layer_classifier
 

@@ -24,7 +24,7 @@ from .segments import Segment, SegmentedText, unpack_rows
 from .terms import TermProjection, Terms, Topics, hash_terms
 
 _SPECIAL_TOKENS = 2  # around each sentence
-_LEAST_RARITY = 0.01  # so that a text of common words still has a vector
+_MIN_RARITY = 0.01  # so that a text of common words still has a vector
 
 
 @dataclass
@@ -161,7 +161,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         weights = ((1 + lead) * (lengths if self.config.weigh_by_length else 1)).to(self.device)
         if self.config.weigh_by_rarity:
             _, rarity = self.terms.look_up(join_ids(sentences).to(self.device))
-            weights = weights * (_LEAST_RARITY + _sum_runs(rarity, lengths.tolist()) / lengths.to(self.device))
+            weights = weights * (_MIN_RARITY + _sum_runs(rarity, lengths.tolist()) / lengths.to(self.device))
         return weights.split(list(map(len, texts)))
 
     def lexical_vectors(self, texts: Sequence[SegmentedText]) -> torch.Tensor:

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from ..configuration.configuration_siamese_lstm import SiameseLstmConfig
+from ..configuration.configuration_baselines import SiameseLstmConfig
 from .layers import BiLstm, mean_and_max
 from .modeling_baseline import CharacterModel, two_layer_classifier
 

@@ -14,8 +14,8 @@ Span = tuple[int, int]
 _CLOSERS = dict(zip('“‘「『([【〔《〈"', '”’」』)]】〕》〉"', strict=True))
 _QUOTE_OPENERS = '“‘「『"'
 _TITLE_OPENERS = "《〈"
-_LONGEST_ENCLOSURE = 300  # an opener with no closer this near is taken as unclosed
-_LONGEST_ASIDE = 60  # sentences inside a longer bracket are split like any others
+_MAX_ENCLOSURE_CHARACTERS = 300  # an opener with no closer this near is taken as unclosed
+_MAX_ASIDE_CHARACTERS = 60  # sentences inside a longer bracket are split like any others
 _WRAP_WIDTHS = range(15, 121)  # the lengths at which a line may have been wrapped
 
 _MARK = regex.compile(
@@ -92,7 +92,7 @@ def _match_brackets(text: str) -> dict[int, int]:
         if mark.lastgroup != "bracket":
             continue
         openers = waiting.get(mark[0])
-        if openers and mark.start() - openers[-1] <= _LONGEST_ENCLOSURE:
+        if openers and mark.start() - openers[-1] <= _MAX_ENCLOSURE_CHARACTERS:
             closer_of[openers.pop()] = mark.start()
         elif mark[0] in _CLOSERS:
             waiting[_CLOSERS[mark[0]]].append(mark.start())
@@ -103,7 +103,7 @@ def _holds_sentence_open(text: str, opener: int, closer: int, closed: int | None
     """Whether a stop is kept from ending the sentence by the quote or bracket that is still open around it."""
     if text[opener] in _QUOTE_OPENERS:
         return closed is not None  # a quote within a quote
-    return closer - opener <= _LONGEST_ASIDE
+    return closer - opener <= _MAX_ASIDE_CHARACTERS
 
 
 def _ends_with_enclosure(text: str, sentence_start: int, opener: int, stop: str, end: int) -> bool:

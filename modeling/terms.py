@@ -45,7 +45,7 @@ class TermProjection(ResidualOutput):
         super().__init__(dense_size + lexical_size, dense_size, bias=False)
 
     def forward(self, dense: torch.Tensor, lexical: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
-        return _PROJECTION_GAIN * super().forward(torch.cat([dense, evened(lexical)], -1).to(self.weight.dtype))
+        return _PROJECTION_GAIN * super().forward(torch.cat([dense, sqrt_scaled(lexical)], -1).to(self.weight.dtype))
 
 
 class Topics(nn.Module):
@@ -60,10 +60,10 @@ class Topics(nn.Module):
         self.register_buffer("bias", torch.zeros(count))
 
     def forward(self, lexical: torch.Tensor) -> torch.Tensor:
-        return functional.linear(evened(lexical).to(self.weight.dtype), self.weight, self.bias).softmax(-1)
+        return functional.linear(sqrt_scaled(lexical).to(self.weight.dtype), self.weight, self.bias).softmax(-1)
 
 
-def evened(lexical: torch.Tensor) -> torch.Tensor:
+def sqrt_scaled(lexical: torch.Tensor) -> torch.Tensor:
     """The roots of the counts, or a few terms would drown the rest."""
     return functional.normalize(lexical.sign() * lexical.abs().sqrt(), dim=-1)
 

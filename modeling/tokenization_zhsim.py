@@ -14,9 +14,8 @@ from transformers import BatchEncoding, PreTrainedTokenizerFast
 from transformers.tokenization_utils_base import TruncationStrategy
 
 from ..configuration.checkpoint_files import naming_damaged_json
-from ..configuration.hub_push import PrivatePushMixin
 from ..configuration.remote_code import write_modules
-from ..configuration.staged_save import save_staged
+from ..configuration.saving import PrivatePushMixin, save_atomically
 from .normalization import Normalizer, text_length, uncomposed_spans
 from .segments import SegmentedText, pack_row
 from .sentences import Span, sentence_spans, strip_spans
@@ -28,7 +27,7 @@ SIDES = ("text", "text_pair")
 TOKENIZER_FILES = {"tokenizer_file": "tokenizer.json", "normalization_file": "normalization.json"}
 _UNSUPPORTED = ("stride", "is_split_into_words", "return_overflowing_tokens", "return_offsets_mapping")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_MOST_TOKENS_PER_CHARACTER = 5  # four bytes and a word-start token
+_MAX_TOKENS_PER_CHARACTER = 5  # four bytes and a word-start token
 
 
 class TextError(ValueError):
@@ -203,7 +202,7 @@ class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
         return encode_losslessly(self.backend_tokenizer, composed, self._reserved_ids)
 
     def _exceeds_max_tokens(self, normalized: str) -> bool:
-        if self.max_tokens is None or len(normalized) * _MOST_TOKENS_PER_CHARACTER <= self.max_tokens:
+        if self.max_tokens is None or len(normalized) * _MAX_TOKENS_PER_CHARACTER <= self.max_tokens:
             return False
         opening = normalized[: 4 * self.max_tokens]
         if len(opening) < len(normalized) and len(self._encode([opening])[0]) > 2 * self.max_tokens:
@@ -303,7 +302,7 @@ class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
 
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> tuple[str, ...]:  # type: ignore[override]
         """Save the tokenizer with its tables and its code."""
-        return tuple(map(str, save_staged(self, save_directory, self._write, **kwargs)))
+        return tuple(map(str, save_atomically(self, save_directory, self._write, **kwargs)))
 
     def _write(self, folder: str, **kwargs: Any) -> None:
         super().save_pretrained(folder, **kwargs)

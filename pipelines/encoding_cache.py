@@ -1,16 +1,18 @@
-"""Encodings that last from call to call, in bounded memory, for as long as the model stays the same."""
+"""Encodings that last from call to call, in bounded memory, so that no text or sentence is read twice."""
 
 import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import torch
 
-from ..modeling.segments import SegmentedText
-from .model_state import ModelState
+from ..modeling.batching import BatchBudget
+from ..modeling.model_state import ModelState
+from ..modeling.segments import Segment, SegmentedText
 
 CACHE_BYTES = 384 * 2**20
 
@@ -55,9 +57,9 @@ class EncodingCache:
                     self._encodings[key] = found[key]
         return [found[key] for key in keys]
 
-    def trim(self, most_bytes: int) -> None:
+    def trim(self, max_bytes: int) -> None:
         with self._lock:
-            while self._bytes > most_bytes:
+            while self._bytes > max_bytes:
                 self._bytes -= _size(*self._encodings.popitem(last=False))
 
 
@@ -69,3 +71,39 @@ def _apart_from_its_batch(encoding: torch.Tensor) -> torch.Tensor:
 def _size(key: Any, encoding: torch.Tensor) -> int:
     held = sys.getsizeof(key[0]) if isinstance(key[0], str) else _TOKEN_BYTES * len(key)
     return _ENTRY_BYTES + held + encoding.nbytes
+
+
+@dataclass(frozen=True)
+class CachedEncoder:
+    model: Any
+    tokenizer: Any
+    cache: EncodingCache
+    budget: BatchBudget
+
+    @torch.no_grad()
+    def texts(
+        self, normalized: Sequence[str], max_length: int | None = None, long_text: str | None = None
+    ) -> list[torch.Tensor]:
+        """What `model.encode` gives."""
+
+        def encode(keys: list[tuple]) -> list[torch.Tensor]:
+            texts = self.tokenizer.segment([text for text, *_ in keys], max_length, long_text=long_text)
+            if not self.model.reads_sentences:
+                self.cache.depend_on(texts)
+                return self.model.encode(texts, self.budget)
+            return self.model.encode_documents(texts, self.sentences(texts), self.budget)
+
+        long_text = long_text or self.tokenizer.long_text
+        return self.cache.get([(text, max_length, long_text) for text in normalized], encode)
+
+    @torch.no_grad()
+    def sentences(self, texts: Sequence[SegmentedText]) -> dict[Segment, torch.Tensor]:
+        """What HierBert's `encode_sentences` gives, so that an edited document costs only its new sentences."""
+
+        def encode(new: list[Segment]) -> list[torch.Tensor]:
+            self.cache.depend_on([new])
+            vectors = self.model.encode_sentences([[sentence] for sentence in new], self.budget)
+            return [vectors[sentence] for sentence in new]
+
+        sentences = [sentence for text in texts for sentence in text[: self.model.config.max_sentences]]
+        return dict(zip(sentences, self.cache.get(sentences, encode), strict=True))

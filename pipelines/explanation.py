@@ -8,13 +8,12 @@ import torch
 from torch.nn import functional
 
 from ..modeling.sentences import Span
-from .cached_encoder import CachedEncoder
-from .nearest import mutual_nearest
-from .sentence_alignment import Sentence, SentenceAligner, part_of
+from .encoding_cache import CachedEncoder
+from .sentence_alignment import Sentence, SentenceAligner, mutual_nearest, part_of
 
 Match = tuple[Span, Span, float]
 
-_LEAST_TOKEN_COSINE = 0.6
+_MIN_TOKEN_COSINE = 0.6
 
 
 class Explainer:
@@ -83,9 +82,7 @@ class TokenExplainer(Explainer):
         if not (spans and pair_spans):
             return []
         nearest = mutual_nearest(_unit_rows(vectors), _unit_rows(pair_vectors))
-        return [
-            (spans[i], pair_spans[j], min(cosine, 1.0)) for i, j, cosine in nearest if cosine >= _LEAST_TOKEN_COSINE
-        ]
+        return [(spans[i], pair_spans[j], min(cosine, 1.0)) for i, j, cosine in nearest if cosine >= _MIN_TOKEN_COSINE]
 
     def _words(self, text: str) -> tuple[list[Span], list[torch.Tensor]]:
         """The spans of the tokens, with their states. Those that overlap, as in a spelt character, are one."""

@@ -14,16 +14,16 @@ import torch
 
 from ..modeling.normalization import comparable
 from ..modeling.sentences import Span
-from .nearest import mutual_nearest
 
 _ANCHOR_LETTERS = 12  # shorter sentences, such as headings and greetings, recur by chance
 _ANCHOR_OVERLAP, _ANCHOR_CONTAINMENT = 0.6, 0.75
 _NEIGHBOUR_OVERLAP, _NEIGHBOUR_COSINE = 0.35, 0.7
 _RUN_COSINE = 0.75  # for two sentences in a row
 _SHINGLE_LETTERS = 4
-_MOST_SHARERS = 16  # a shingle that more sentences share says little, and would make the search quadratic
+_MAX_SHARERS = 16  # a shingle that more sentences share says little, and would make the search quadratic
 _CANDIDATES = 3
 _CHANGED = 0.99  # only equal sentences score above this
+_CELLS_PER_BATCH = 2**24
 
 
 @dataclass
@@ -81,9 +81,9 @@ class SentenceAligner:
 
     def _anchors(self) -> Iterator[Link]:
         first, second = self._sides
-        least_letters = min(_ANCHOR_LETTERS, *(max(len(s.letters) for s in side) for side in self._sides))
+        min_letters = min(_ANCHOR_LETTERS, *(max(len(s.letters) for s in side) for side in self._sides))
         # The more pairs there are to choose from, the higher the best cosine that chance gives.
-        least_cosine = min(0.65 + 0.03 * math.log(len(first) * len(second)), 0.93)
+        min_cosine = min(0.65 + 0.03 * math.log(len(first) * len(second)), 0.93)
         # A repeated sentence is compared once, at its first place.
         rows, columns = map(_first_occurrences, self._sides)
         found = mutual_nearest(self._vectors[0][rows], self._vectors[1][columns])
@@ -93,8 +93,8 @@ class SentenceAligner:
             link, cosine = self._link(i, j), nearest.get((i, j), 0)
             is_copied = link.overlap >= _ANCHOR_OVERLAP or link.containment >= _ANCHOR_CONTAINMENT
             is_in_run = any(min(cosine, nearest.get((i + s, j + s), 0)) >= _RUN_COSINE for s in (-1, 1))
-            is_reworded = cosine >= least_cosine or is_in_run
-            if (is_copied or is_reworded) and self._letters(link) >= least_letters:
+            is_reworded = cosine >= min_cosine or is_in_run
+            if (is_copied or is_reworded) and self._letters(link) >= min_letters:
                 yield link
 
     def _follow(self, start: Link, equal_only: bool) -> None:
@@ -168,10 +168,27 @@ def _sharing_letters(sentences: list[Sentence], others: list[Sentence]) -> Itera
             yield i, equal[sentence.letters]
             continue
         groups = (sharers.get(shingle, ()) for shingle in sentence.grams(_SHINGLE_LETTERS))
-        votes = Counter(j for group in groups if len(group) <= _MOST_SHARERS for j in group)
+        votes = Counter(j for group in groups if len(group) <= _MAX_SHARERS for j in group)
         yield from ((i, j) for j in sorted(votes, key=lambda j: (-votes[j], j))[:_CANDIDATES])
 
 
 def _unwrapped(normalized: str) -> str:
     """A line break within a sentence is layout, not a change."""
     return comparable(normalized.replace("\n", ""))
+
+
+def mutual_nearest(first: torch.Tensor, second: torch.Tensor) -> list[tuple[int, int, float]]:
+    """The pairs of rows that are each other's nearest, with their cosine."""
+    best, nearest = [], []
+    column_best = second.new_full([len(second)], -torch.inf)
+    column_nearest = torch.zeros_like(column_best, dtype=torch.long)
+    step = max(1, _CELLS_PER_BATCH // len(second))
+    for start in range(0, len(first), step):
+        cosines = first[start : start + step] @ second.T
+        (row_values, columns), (column_values, rows) = cosines.max(1), cosines.max(0)
+        best += row_values.tolist()
+        nearest += columns.tolist()
+        column_nearest = torch.where(column_values > column_best, rows + start, column_nearest)
+        column_best = torch.maximum(column_best, column_values)
+    backwards = column_nearest.tolist()
+    return [(row, column, best[row]) for row, column in enumerate(nearest) if backwards[column] == row]

@@ -10,23 +10,20 @@ import torch
 from transformers import Pipeline
 
 from ..configuration.configuration_base import LABELS, not_a_checkpoint
-from ..configuration.hub_push import PrivatePushMixin
-from ..configuration.staged_save import save_staged
+from ..configuration.saving import PrivatePushMixin, save_atomically
 from ..modeling.batching import BatchBudget
+from ..modeling.model_state import is_worth_checking
 from ..modeling.normalization import comparable, text_length
 from ..modeling.tokenization_zhsim import is_column
-from .cached_encoder import CachedEncoder
-from .encoding_cache import CACHE_BYTES, EncodingCache
+from .encoding_cache import CACHE_BYTES, CachedEncoder, EncodingCache
 from .explanation import make_explainer
-from .model_state import is_worth_checking
-from .pair_inputs import NOT_GIVEN, as_pair, as_rows
-from .streaming import Row, windows
+from .inputs import NOT_GIVEN, Row, as_pair, as_rows, windows
 from .threshold import binary_labels, most_accurate_threshold
 
 _COUNT_OPTIONS = ("max_length", "max_batch_tokens", "batch_size")
 _SWITCHES = ("explain", "truncation")
 _OPTIONS = (*_SWITCHES, "long_text", "cache_bytes", *_COUNT_OPTIONS)
-_VECTORS_AT_ONCE = 2048
+_VECTORS_PER_BATCH = 2048
 
 
 class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
@@ -101,7 +98,7 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
         if not is_column(texts):
             return self.embed([texts], **options)[0]  # type: ignore[list-item]
         encodings, parts = self.encode(texts, **options), [torch.empty(0, self.model.config.projection_dim)]
-        while part := list(islice(encodings, _VECTORS_AT_ONCE)):
+        while part := list(islice(encodings, _VECTORS_PER_BATCH)):
             parts.append(torch.stack(part).cpu())
         return torch.cat(parts)
 
@@ -151,7 +148,7 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
 
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
         """Save the model, the tokenizer and their code."""
-        save_staged(self, save_directory, self._write, **kwargs)
+        save_atomically(self, save_directory, self._write, **kwargs)
 
     def _write(self, folder: str, **kwargs: Any) -> None:
         self.tokenizer.save_pretrained(folder)
@@ -206,11 +203,11 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
 
     def _windows(self, rows: Iterable[Row], options: dict[str, Any]) -> Iterator[tuple[list[Row], CachedEncoder]]:
         tokens = options.get("max_batch_tokens") or self.model.default_budget().tokens
-        most_bytes = CACHE_BYTES if options.get("cache_bytes") is None else options["cache_bytes"]
+        max_bytes = CACHE_BYTES if options.get("cache_bytes") is None else options["cache_bytes"]
         for window in windows(rows, tokens):
             if self.model.training:  # as Trainer leaves it, with dropout on
                 self.model.eval()
-            if most_bytes and is_worth_checking(self.model, sum(len(text) for row in window for text in row)):
+            if max_bytes and is_worth_checking(self.model, sum(len(text) for row in window for text in row)):
                 self._cache = cache = self._cache.renewed(self.model, self.tokenizer)
             else:
                 cache = EncodingCache()
@@ -220,4 +217,4 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
                     CachedEncoder(self.model, self.tokenizer, cache, BatchBudget(tokens, options["batch_size"])),
                 )
             finally:
-                self._cache.trim(most_bytes)
+                self._cache.trim(max_bytes)

@@ -9,21 +9,21 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from filelock import Timeout
 from tqdm.auto import tqdm
 
-from .digests import scoring_digest
-from .loading import ModelSource, as_pipeline
-from .origins import read_with_origins
-from .outputs import lock_at, not_ours
-from .ray_cluster import keeping_stdout_clean, on_cluster
-from .tables.extending import own_columns, survey_for, write_extended
-from .tables.grid import Reading
-from .tables.sources import Source
-from .tables.table import Record, Table, open_tables
-from .tables.writers import Survey
+from .io.outputs import lock_at, not_ours
+from .io.tables.grid import ReadOptions
+from .io.tables.results import own_columns, schema_for, write_extended
+from .io.tables.sources import Source
+from .io.tables.table import Record, Table, open_tables
+from .io.tables.writers import OutputSchema
+from .pipelines.inputs import read_with_origins
+from .runtime.fingerprints import scoring_digest
+from .runtime.loading import ModelSource, as_pipeline
+from .runtime.ray_cluster import keeping_stdout_clean, on_cluster
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def score(
     model: ModelSource = None,
     *,
     ray: str | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadOptions],
 ) -> int:
     """Write the rows of `pairs`, in order, each with a score and a label. Returns the count of rows.
 
@@ -49,48 +49,48 @@ def score(
         output: A .csv, .tsv, .xlsx, .jsonl, .json or .parquet file. With none, JSON Lines go to standard output.
         model: A checkpoint folder, a Hub repository or a pipeline. None is the default model.
         ray: The address of a Ray cluster to do the work.
-        reading: The fields of `Reading`.
+        reading: The fields of `ReadOptions`.
     """
     path = None if output is None else Path(output)
-    survey, target = survey_for(path, len(_COLUMNS), pairs), path or sys.stdout
-    with open_tables(pairs, Reading(**reading)) as tables, keeping_stdout_clean(ray):
+    schema, target = schema_for(path, len(_COLUMNS), pairs), path or sys.stdout
+    with open_tables(pairs, reading) as tables, keeping_stdout_clean(ray):
         if other := next((table for table in tables if table.names != tables[0].names), None):
             raise ValueError(f"{other.name} has other columns than {tables[0].name}. Score them one at a time.")
         pipe = as_pipeline(model)
         pipe.model.check_can_score()
-        digest = _check_rows(tables, pipe, survey)
+        digest = _check_rows(tables, pipe, schema)
 
         def results(done: int) -> Iterator[Result]:
             stream = on_cluster(pipe, ray)(record.texts for record in islice(_records(tables), done, None))
-            for result in tqdm(stream, "Scoring", survey.rows, initial=done, unit=" pairs", mininterval=1, smoothing=0):
+            for result in tqdm(stream, "Scoring", schema.rows, initial=done, unit=" pairs", mininterval=1, smoothing=0):
                 yield result["score"], result["label"]
 
         def write(scored: Iterable[Result]) -> None:
             rows = zip((record.cells for record in _records(tables)), scored, strict=True)
-            write_extended(target, own_columns(tables[0], survey), survey, _COLUMNS, rows)
+            write_extended(target, own_columns(tables[0], schema), schema, _COLUMNS, rows)
 
         if path is None:
             write(results(0))
-            return survey.rows
+            return schema.rows
         with _Journal(path, f"{digest} {scoring_digest(pipe)}") as journal:
             if journal.rows:
                 logger.info("Resuming after %s rows.", f"{journal.rows:,}")
             journal.extend(results(journal.rows))
             write(journal)
-    return survey.rows
+    return schema.rows
 
 
 def _records(tables: list[Table]) -> Iterator[Record]:
     return chain.from_iterable(tables)
 
 
-def _check_rows(tables: list[Table], pipe: Any, survey: Survey) -> str:
+def _check_rows(tables: list[Table], pipe: Any, schema: OutputSchema) -> str:
     """Find any bad row before the first is scored. Returns a digest of the texts."""
     digest = hashlib.sha256()
 
     def surveyed() -> Iterator[tuple[str, tuple[str, ...]]]:
         for record in _records(tables):
-            survey.add(record.cells, record.origin)
+            schema.add(record.cells, record.origin)
             digest.update(ascii(record.texts).encode())
             yield record.origin, record.texts
 

@@ -1,6 +1,6 @@
 """The `zhsim` command. Results go to standard output, and messages to standard error.
 
-Commands import what they need when they run, so that `--help` does not load torch.
+Commands call the package's public functions, which load on first use, so that `--help` does not import torch.
 """
 
 import gc
@@ -9,7 +9,7 @@ import typer
 
 from .calibrate import calibrate
 from .compare import compare
-from .console import tolerate_console_encoding
+from .console import ReportingGroup, tolerate_console_encoding
 from .dedup import dedup
 from .distill import distill
 from .evaluate import evaluate
@@ -29,6 +29,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 app = typer.Typer(
     help="Chinese text similarity for short questions and long documents.",
+    cls=ReportingGroup,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -1,14 +1,15 @@
 """`zhsim calibrate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors
-from .figures import print_figures
-from .options import AsJson, Model, Pairs, Precision
-from .reading import reads_tables
+import zhsim
+
+from ..io.tables.grid import ReadOptions
+from .console import print_metrics
+from .options import AsJson, Model, Pairs, Precision, reads_tables
 
 
 @reads_tables
@@ -24,14 +25,8 @@ def calibrate(
     ] = False,
     as_json: AsJson = False,
     *,
-    reading: dict[str, Any],
+    reading: ReadOptions,
 ) -> None:
     """Fit and store a model's threshold, and ERAMM's probabilities, on pairs that it was not trained on."""
-    with reporting_errors():
-        hide_loading_bars()
-        from .. import calibration
-
-        figures = calibration.calibrate(
-            pairs, model, precision=precision, output=output, documents=documents, **reading
-        )
-    print_figures(figures, as_json)
+    metrics = zhsim.calibrate(pairs, model, precision=precision, output=output, documents=documents, **reading)
+    print_metrics(metrics, as_json)

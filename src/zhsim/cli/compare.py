@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors
 from .options import AsJson, Model
 
 
@@ -22,27 +21,25 @@ def compare(
 ) -> None:
     """Score two texts from 0 to 1, and say whether they are similar."""
     names = (Path(a).name, Path(b).name) if files and Path(a).name != Path(b).name else (a, b) if files else ("A", "B")
-    with reporting_errors():
-        from ..tables.documents import read_document
+    from ..io.documents import read_document
 
-        texts = (read_document(a), read_document(b)) if files else (a, b)
-        hide_loading_bars()
-        from ..comparison.page import comparison_page
-        from ..comparison.pieces import short_of_one
-        from ..loading import load
-        from ..modeling.tokenization_zhsim import SIDES, TextError
-        from ..outputs import check_output, replacing
+    texts = (read_document(a), read_document(b)) if files else (a, b)
+    from ..comparison.page import comparison_page
+    from ..comparison.pieces import short_of_one
+    from ..io.outputs import atomic_file, check_output
+    from ..modeling.tokenization_zhsim import SIDES, TextError
+    from ..runtime.loading import load
 
-        if html is not None:
-            check_output(html, *((Path(a), Path(b)) if files else ()))
-        try:
-            result = load(model)(*texts, explain=explain or html is not None)
-        except TextError as error:
-            _, side, problem = error.args
-            raise ValueError(f"{((a, b) if files else names)[SIDES.index(side)]}: {problem}") from error
-        if html is not None:
-            with replacing(html) as staged:
-                staged.write_text(comparison_page(*texts, result, names), encoding="utf-8", errors="replace")
+    if html is not None:
+        check_output(html, *((Path(a), Path(b)) if files else ()))
+    try:
+        result = load(model)(*texts, explain=explain or html is not None)
+    except TextError as error:
+        _, side, problem = error.args
+        raise ValueError(f"{((a, b) if files else names)[SIDES.index(side)]}: {problem}") from error
+    if html is not None:
+        with atomic_file(html) as staged:
+            staged.write_text(comparison_page(*texts, result, names), encoding="utf-8", errors="replace")
     if not files and all(map(os.path.isfile, (a, b))):
         typer.echo("These are the names of files. To compare their contents, add --files.", err=True)
     if as_json:

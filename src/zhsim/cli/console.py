@@ -1,33 +1,58 @@
 """How the commands use the console."""
 
 import io
+import json
 import logging
+import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Any
 
 import typer
 from safetensors import SafetensorError
+from typer.core import TyperGroup
+from wrapt import register_post_import_hook
+
+# How the library's messages name an argument: `sheet`, `header_row=3`, `quotes=False` or `Index.add`.
+_ARGUMENT = re.compile(r"`(?:Index\.)?(\w+)(?:=([^`]+))?`")
 
 
-@contextmanager
-def reporting_errors() -> Iterator[None]:
-    """Show the library's messages, and end on an error of the user's with its message alone."""
-    logger, handler = logging.getLogger("zhsim"), logging.StreamHandler()
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    try:
-        yield
-    except BrokenPipeError:
-        raise  # as after `| head`, which Typer ends quietly
-    except (ValueError, OSError, SafetensorError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from error
-    finally:
-        logger.removeHandler(handler)
+class ReportingGroup(TyperGroup):
+    """Shows the library's messages, and ends on an error of the user's with its message alone."""
+
+    def invoke(self, ctx: Any) -> object:
+        logger, handler = logging.getLogger("zhsim"), logging.StreamHandler()
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        handler.addFilter(self._record_with_flags)
+        register_post_import_hook(_hide_loading_bars, "transformers")
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # as after `| head`, which Typer ends quietly
+        except (ValueError, OSError, SafetensorError) as error:
+            typer.echo(f"Error: {self._with_flags(str(error))}", err=True)
+            raise typer.Exit(1) from error
+        finally:
+            logger.removeHandler(handler)
+
+    def _with_flags(self, message: str) -> str:
+        flags = {flag for command in self.commands.values() for option in command.params for flag in option.opts}
+
+        def as_flag(argument: re.Match[str]) -> str:
+            name, value = argument[1].replace("_", "-"), argument[2]
+            if f"--{name}" not in {*flags, "--learning-rate"}:
+                return argument[0]
+            return (
+                f"--no-{name}" if value == "False" else f"--{name}" if value in (None, "True") else f"--{name} {value}"
+            )
+
+        return _ARGUMENT.sub(as_flag, message)
+
+    def _record_with_flags(self, record: logging.LogRecord) -> logging.LogRecord:
+        return logging.makeLogRecord(vars(record) | {"msg": self._with_flags(record.getMessage()), "args": ()})
 
 
-def hide_loading_bars() -> None:
+def _hide_loading_bars(_: object) -> None:
     """Loading takes a second and needs no bar. A download keeps its own, on a terminal."""
     from huggingface_hub.utils import enable_progress_bars
     from transformers.utils.logging import disable_progress_bar
@@ -47,3 +72,21 @@ def use_utf8_output() -> None:
     """JSON is UTF-8 in any locale."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def print_metrics(metrics: dict[str, Any], as_json: bool) -> None:
+    from ..model_cards.card import metric_rows
+
+    if as_json:
+        typer.echo(json.dumps(metrics))
+        return
+    counted = "pairs" if "pairs" in metrics else "documents"
+    typer.echo(f"{counted.title():<18}{metrics[counted]:,}")
+    if "threshold" in metrics:
+        typer.echo(f"{'Threshold':<18}{metrics['threshold']:.4f}")
+    for title, value, interval in metric_rows(metrics):
+        typer.echo(f"{title:<18}{value}" + f"  (95%: {interval})" * bool(interval))
+    if counts := metrics.get("confusion_matrix"):
+        typer.echo(f"\n{'':<10}{'Called similar':>16}{'Called different':>18}")
+        typer.echo(f"{'Similar':<10}{counts['tp']:>16,}{counts['fn']:>18,}")
+        typer.echo(f"{'Different':<10}{counts['fp']:>16,}{counts['tn']:>18,}")

@@ -1,14 +1,25 @@
 """`zhsim distill`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors
-from .figures import print_figures
-from .options import AsJson, Endpoint, NamedModel
-from .reading import reads_tables
-from .training_flags import BatchSize, Dev, Epochs, Output, Resume, training_arguments
+import zhsim
+
+from ..io.tables.grid import ReadOptions
+from .console import print_metrics
+from .options import (
+    AsJson,
+    BatchSize,
+    Dev,
+    Endpoint,
+    Epochs,
+    NamedModel,
+    Output,
+    Resume,
+    reads_tables,
+    training_arguments,
+)
 
 
 @reads_tables
@@ -27,20 +38,17 @@ def distill(
     endpoint: Endpoint = None,
     as_json: AsJson = False,
     *,
-    reading: dict[str, Any],
+    reading: ReadOptions,
 ) -> None:
     """Train a shallower, faster student to give a model's scores.
 
     Any TrainingArguments field is a flag too.
     """
-    with reporting_errors():
-        hide_loading_bars()
-        from ..loading import or_default
-        from ..training import distillation
+    from ..runtime.loading import or_default
 
-        options = reading | training_arguments(context.args, batch_size) | {"endpoint": endpoint}
-        figures = distillation.distill(
-            or_default(teacher), pairs, output, dev=dev, layers=layers, epochs=epochs, resume=resume, **options
-        )
-    if figures:
-        print_figures(figures, as_json)
+    options = {**reading, **training_arguments(context.args, batch_size), "endpoint": endpoint}
+    metrics = zhsim.distill(
+        or_default(teacher), pairs, output, dev=dev, layers=layers, epochs=epochs, resume=resume, **options
+    )
+    if metrics:
+        print_metrics(metrics, as_json)

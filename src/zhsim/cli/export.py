@@ -1,13 +1,14 @@
 """`zhsim export`."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors
-from .options import AsJson, NamedModel, NewFolder
-from .reading import reads_tables
+import zhsim
+
+from ..io.tables.grid import ReadOptions
+from .options import AsJson, NamedModel, NewFolder, reads_tables
 
 
 @reads_tables
@@ -18,18 +19,15 @@ def export(
     check: Annotated[str | None, typer.Option(metavar="PAIRS", help="Compare on your own pairs too.")] = None,
     as_json: AsJson = False,
     *,
-    reading: dict[str, Any],
+    reading: ReadOptions,
 ) -> None:
     """Export a model to ONNX, for speed on a CPU. An export that disagrees with the model is refused."""
-    with reporting_errors():
-        hide_loading_bars()
-        from .. import exporting
-        from ..loading import or_default
+    from ..runtime.loading import or_default
 
-        figures = exporting.export(or_default(model), output, int8=int8, check=check, **reading)
-    typer.echo(json.dumps(figures) if as_json else output)
+    metrics = zhsim.export(or_default(model), output, int8=int8, check=check, **reading)
+    typer.echo(json.dumps(metrics) if as_json else output)
     summary = (
         "On {pairs} pairs, scores differ from the model's by {mean_difference:.4f} on average and at most "
         "{greatest_difference:.4f}. Labels changed: {changed_labels}."
     )
-    typer.echo(summary.format(**figures), err=True)
+    typer.echo(summary.format(**metrics), err=True)

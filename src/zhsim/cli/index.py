@@ -1,13 +1,14 @@
 """`zhsim index`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors
-from .options import Model, Ray, Reranker, Texts
-from .reading import reads_tables
+import zhsim
+
+from ..io.tables.grid import ReadOptions
+from .options import Model, Ray, Reranker, Texts, reads_tables
 
 
 @reads_tables
@@ -25,28 +26,26 @@ def index(
     no_reranker: Annotated[bool, typer.Option("--no-reranker", help="With --replace: drop its reranker.")] = False,
     ray: Ray = None,
     *,
-    reading: dict[str, Any],
+    reading: ReadOptions,
 ) -> None:
     """Build or update an index of texts, for `zhsim search`. Rows keep their other columns."""
-    with reporting_errors():
-        if add + remove + replace > 1 or (by != "text" and not remove):
-            raise ValueError("Give only one of --add, --remove and --replace, and --by only with --remove.")
-        if no_reranker and (reranker or not replace):
-            raise ValueError("Give --no-reranker only with --replace, and without --reranker.")
-        hide_loading_bars()
-        from ..retrieval import indexing
-        from ..tables.reader import read_texts
+    if add + remove + replace > 1 or (by != "text" and not remove):
+        raise ValueError("Give only one of --add, --remove and --replace, and --by only with --remove.")
+    if no_reranker and (reranker or not replace):
+        raise ValueError("Give --no-reranker only with --replace, and without --reranker.")
 
-        if not (add or remove):
-            built = indexing.index(
-                texts, output, model, False if no_reranker else reranker, replace=replace, ray=ray, **reading
-            )
-        elif add:
-            built = indexing.Index(output, model, reranker)
-            typer.echo(f"Added {len(built.add(texts, ray=ray, **reading)):,} rows.", err=True)
-        else:
-            is_table = by != "text" and Path(texts).suffix.lower() not in ("", ".txt")
-            values = read_texts(texts, **({"text_column": by} if is_table else {}) | reading)["text"]
-            built = indexing.Index(output, model, reranker)
-            typer.echo(f"Removed {built.remove(values, by):,} rows.", err=True)
+    if not (add or remove):
+        built = zhsim.index(
+            texts, output, model, False if no_reranker else reranker, replace=replace, ray=ray, **reading
+        )
+    elif add:
+        built = zhsim.Index(output, model, reranker)
+        typer.echo(f"Added {len(built.add(texts, ray=ray, **reading)):,} rows.", err=True)
+    else:
+        is_table = by != "text" and Path(texts).suffix.lower() not in ("", ".txt")
+        if is_table:
+            reading.setdefault("text_column", by)
+        values = zhsim.read_texts(texts, **reading)["text"]
+        built = zhsim.Index(output, model, reranker)
+        typer.echo(f"Removed {built.remove(values, by):,} rows.", err=True)
     typer.echo(f"{output} has {len(built):,} rows.", err=True)

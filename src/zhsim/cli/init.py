@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors
+import zhsim
+
 from .options import Backbone, Layers, NewFolder, Preset
 
 
@@ -18,14 +19,12 @@ def init(
     preset: Preset = None,
 ) -> None:
     """Make a checkpoint from a pretrained backbone."""
-    with reporting_errors():
-        hide_loading_bars()
-        from ..convert import from_backbone
-        from ..convert.architectures import ARCHITECTURES
+    from ..convert.architectures import find_recipe
+    from ..modeling.modeling_classifier import PairClassifier
 
-        from_backbone(architecture, output, backbone=backbone, layers=layers, preset=preset)
+    zhsim.from_backbone(architecture, output, backbone=backbone, layers=layers, preset=preset)
     typer.echo(output)
-    if not ARCHITECTURES[architecture].model_class.reads_sentences:
+    if issubclass(find_recipe(architecture, preset)[0], PairClassifier):
         typer.echo("It scores once it is trained on labelled pairs: see `zhsim train --help`.", err=True)
     elif backbone or layers or preset or architecture != "hierbert":
         typer.echo("Before relying on its labels, fit its threshold with `zhsim calibrate`.", err=True)

@@ -1,7 +1,11 @@
 """Options that several commands take."""
 
+import inspect
+from argparse import ArgumentError, Namespace
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -49,3 +53,59 @@ Endpoint = Annotated[
 Precision = Annotated[
     float | None, typer.Option(help="Choose the threshold for this precision, such as 0.95, and not for accuracy.")
 ]
+BY_DATA = "chosen for the data"
+
+Output = Annotated[Path, typer.Option(help="A new or empty folder.")]
+Dev = Annotated[
+    str | None,
+    typer.Option(metavar="PAIRS", help="Pairs to choose and calibrate on.", show_default="held out of --train"),
+]
+Epochs = Annotated[float | None, typer.Option(show_default=BY_DATA)]
+BatchSize = Annotated[int | None, typer.Option(help="Examples at a time on each device.", show_default="32")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run in the output folder.")]
+# The fields of `ReadOptions`.
+_FLAGS: dict[str, tuple[Any, str]] = {
+    "text_column": (str, "The first text's column: its name, or its number from 1."),
+    "pair_column": (str, "The second text's column."),
+    "label_column": (str, "The label's column."),
+    "top_grade": (float, "The grade of texts that mean the same. By default, the highest in the file."),
+    "header_row": (int, "The header's row number, or 0 for no header."),
+    "sheet": (str, "A workbook's sheet."),
+    "delimiter": (str, "The character between cells, or 'tab'."),
+    "quotes": (bool, "Whether quotation marks enclose cells, or are text."),
+    "encoding": (str, "For a file that is not UTF-8, UTF-16, GB18030 or Big5, such as shift_jis."),
+}
+
+
+def training_arguments(flags: list[str], batch_size: int | None) -> dict[str, Any]:
+    """The TrainingArguments fields that are set, and no others."""
+    from transformers import HfArgumentParser, TrainingArguments
+
+    parser = HfArgumentParser(TrainingArguments, exit_on_error=False, allow_abbrev=False)  # type: ignore[arg-type]
+    not_given = dict.fromkeys(vars(parser.parse_args([]))) | {"per_device_train_batch_size": batch_size}
+    try:
+        parsed, unknown = parser.parse_known_args(flags, Namespace(**not_given))
+    except ArgumentError as error:
+        raise ValueError(str(error)) from error
+    if unknown:
+        raise ValueError(f"{unknown[0]} is neither an option of this command nor a TrainingArguments field.")
+    return {name: value for name, value in vars(parsed).items() if value is not None}
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the flags to a command. It receives those that were given as a dict, in its `reading` argument."""
+
+    @wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        flags = {name: arguments.pop(name) for name in _FLAGS}
+        command(**arguments, reading={name: value for name, value in flags.items() if value is not None})
+
+    parameters = [
+        parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reading"
+    ]
+    for name, (kind, help_text) in _FLAGS.items():
+        option: Any = Annotated[kind | None, typer.Option(help=help_text, rich_help_panel="Reading")]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option))
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_flags

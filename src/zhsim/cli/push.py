@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors
+import zhsim
+
 from .options import Endpoint
 
 
@@ -16,8 +17,4 @@ def push(
     endpoint: Endpoint = None,
 ) -> None:
     """Upload a model's weights, tokenizer, code and card to the Hugging Face Hub, in one commit."""
-    with reporting_errors():
-        hide_loading_bars()
-        from .. import publishing
-
-        typer.echo(publishing.push(model, repo, public=public, endpoint=endpoint))
+    typer.echo(zhsim.push(model, repo, public=public, endpoint=endpoint))

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors, use_utf8_output
+import zhsim
+
+from .console import use_utf8_output
 from .options import AsJson, IndexFolder, Moved, Threshold
 
 _SHOWN_CHARACTERS = 300
@@ -22,16 +24,13 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find the rows of an index that match a text, or say "no match"."""
-    with reporting_errors():
-        hide_loading_bars()
-        from ..modeling.tokenization_zhsim import TextError
-        from ..retrieval.indexing import Index
+    from ..modeling.tokenization_zhsim import TextError
 
-        try:
-            opened = Index(index, model, reranker)
-            hits = opened.search(query, top_k, threshold=threshold)
-        except TextError as error:
-            raise ValueError(f"QUERY: {error.args[-1]}") from error
+    try:
+        opened = zhsim.Index(index, model, reranker)
+        hits = opened.search(query, top_k, threshold=threshold)
+    except TextError as error:
+        raise ValueError(f"QUERY: {error.args[-1]}") from error
     if as_json:
         use_utf8_output()
         typer.echo(json.dumps(hits, ensure_ascii=False))

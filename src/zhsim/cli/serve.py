@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+import zhsim
+
 from ..serving.defaults import HOST, MAX_BODY_BYTES, MAX_QUEUE, PORT
-from .console import hide_loading_bars, reporting_errors
 
 
 def serve(
@@ -27,9 +28,5 @@ def serve(
     page: Annotated[bool, typer.Option(help="Serve a page to compare and search.")] = True,
 ) -> None:
     """Serve a model over HTTP, with a page for a browser."""
-    with reporting_errors():
-        hide_loading_bars()
-        from ..serving import server
-
-        limits = {"max_body_bytes": max_body_bytes, "max_queue": max_queue}
-        server.serve(model, index, host=host, port=port, api_key=api_key, page=page, **limits)
+    limits = {"max_body_bytes": max_body_bytes, "max_queue": max_queue}
+    zhsim.serve(model, index, host=host, port=port, api_key=api_key, page=page, **limits)

@@ -1,14 +1,29 @@
 """`zhsim train`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from .console import hide_loading_bars, reporting_errors
-from .figures import print_figures
-from .options import AsJson, Backbone, Endpoint, Layers, Precision, Preset
-from .reading import reads_tables
-from .training_flags import BY_DATA, BatchSize, Dev, Epochs, Output, Resume, training_arguments
+import zhsim
+
+from ..io.tables.grid import ReadOptions
+from .console import print_metrics
+from .options import (
+    BY_DATA,
+    AsJson,
+    Backbone,
+    BatchSize,
+    Dev,
+    Endpoint,
+    Epochs,
+    Layers,
+    Output,
+    Precision,
+    Preset,
+    Resume,
+    reads_tables,
+    training_arguments,
+)
 
 
 @reads_tables
@@ -54,39 +69,15 @@ def train(
     endpoint: Endpoint = None,
     as_json: AsJson = False,
     *,
-    reading: dict[str, Any],
+    reading: ReadOptions,
 ) -> None:
     """Train a model on labelled pairs, keep its best epoch, and calibrate it.
 
     Any TrainingArguments field is a flag too, such as --learning-rate 3e-5 or --gradient-accumulation-steps 4.
     """
-    with reporting_errors():
-        hide_loading_bars()
-        from ..training import run
-
-        figures = run.train(
-            model,
-            pairs,
-            output,
-            dev=dev,
-            documents=documents,
-            faq=faq,
-            negatives=negatives,
-            miner=miner,
-            backbone=backbone,
-            layers=layers,
-            preset=preset,
-            long_text=long_text,
-            epochs=epochs,
-            head_learning_rate=head_learning_rate,
-            loss=loss,
-            stage=stage,
-            lora=lora,
-            r_drop=r_drop,
-            precision=precision,
-            resume=resume,
-            endpoint=endpoint,
-            **reading | training_arguments(context.args, batch_size),
-        )
-    if figures:
-        print_figures(figures, as_json)
+    # Each of the other flags is an option of `zhsim.train`, under the same name.
+    options = {name: value for name, value in context.params.items() if name not in {"as_json", "batch_size"}}
+    given = {name: value for name, value in options.items() if value is not None}
+    metrics = zhsim.train(train=given.pop("pairs"), **given, **training_arguments(context.args, batch_size))
+    if metrics:
+        print_metrics(metrics, as_json)

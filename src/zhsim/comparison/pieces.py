@@ -12,8 +12,8 @@ from ..modeling.sentences import Span, strip_spans
 Alignment = list[dict[str, Any]]
 
 _KEYS = (("start", "end"), ("pair_start", "pair_end"))
-_MOST_COMPARED = 2000  # characters, as the comparison is quadratic
-_LEAST_SHARED = 0.5  # below this, two sentences are reworded, and marking each difference would mark nearly all
+_MAX_COMPARED = 2000  # characters, as the comparison is quadratic
+_MIN_SHARED = 0.5  # below this, two sentences are reworded, and marking each difference would mark nearly all
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ def passages_in_order(texts: tuple[str, str], alignment: Alignment) -> list[Pass
 
 def edits(texts: tuple[str, str], passage: Passage) -> tuple[list[Span], list[Span]]:
     """The spans of each text in which the two sides of a match differ."""
-    if passage.kind != "changed" or any(end - start > _MOST_COMPARED for start, end in passage.spans.values()):
+    if passage.kind != "changed" or any(end - start > _MAX_COMPARED for start, end in passage.spans.values()):
         return [], []
     (start, end), (pair_start, pair_end) = passage.spans.values()
     matcher = SequenceMatcher(None, texts[0][start:end], texts[1][pair_start:pair_end], autojunk=False)
-    changes = [code[1:] for code in matcher.get_opcodes() if code[0] != "equal" and matcher.ratio() >= _LEAST_SHARED]
+    changes = [code[1:] for code in matcher.get_opcodes() if code[0] != "equal" and matcher.ratio() >= _MIN_SHARED]
     return [(start + a, start + b) for a, b, _, _ in changes], [
         (pair_start + a, pair_start + b) for _, _, a, b in changes
     ]

@@ -14,7 +14,7 @@ from .pieces import Passage, edits, passages_in_order, short_of_one
 
 # Line breaks too, which are layout. One for one, so that offsets hold.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_MOST_SAME_ROWS = 4
+_MAX_SAME_ROWS = 4
 
 
 def comparison_table(texts: tuple[str, str], result: dict[str, Any], names: tuple[str, str]) -> Table:
@@ -30,7 +30,7 @@ def comparison_table(texts: tuple[str, str], result: dict[str, Any], names: tupl
         table.add_column(Text(title), ratio=1, overflow="fold")
     for kind, run in groupby(passages, lambda passage: passage.kind):
         rows = [_row(shown, passage) for passage in run]
-        if kind == "same" and len(rows) > _MOST_SAME_ROWS:
+        if kind == "same" and len(rows) > _MAX_SAME_ROWS:
             rows[1:-1] = [["=", Text(f"… {len(rows) - 2:,} more")]]
         for row in rows:
             table.add_row(*row, style={"same": "blue", "changed": "yellow"}.get(kind))

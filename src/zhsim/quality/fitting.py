@@ -9,13 +9,13 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from ..pipelines.threshold import most_accurate_threshold
-from .curves import counts_at_thresholds
-from .judged import Judged, gives_probabilities
+from .metrics import Predictions, gives_probabilities
+from .report import counts_at_thresholds
 
 _PAIRS_PER_PIECE = 300
-_MOST_PIECES = 5
-_LEAST_SLOPE = 0.02  # above 0, so that calibration keeps the order of the scores
-_LEAST_SPREAD = 1e-3  # a steeper line would magnify rounding errors
+_MAX_PIECES = 5
+_MIN_SLOPE = 0.02  # above 0, so that calibration keeps the order of the scores
+_MIN_SPREAD = 1e-3  # a steeper line would magnify rounding errors
 _THRESHOLD_RESAMPLES = 50
 _FOLDS = 5
 
@@ -39,7 +39,7 @@ class Calibration:
             config.calibration_scale, config.calibration_bias = self.scale, self.bias
             config.calibration_bends = self.bends
 
-    def apply(self, raw: Judged) -> Judged:
+    def apply(self, raw: Predictions) -> Predictions:
         """What a model that stores this would make of the pairs."""
         scores = raw.scores
         if raw.are_probabilities:
@@ -54,7 +54,7 @@ def check_precision(precision: float | None) -> None:
         raise ValueError(f"The precision must be above 0 and at most 1, such as 0.95, not {precision:g}.")
 
 
-def fit(raw: Judged, precision: float | None = None) -> Calibration:
+def fit(raw: Predictions, precision: float | None = None) -> Calibration:
     """Fit to the scores of an uncalibrated model. A grade counts as similar from half of the scale."""
     is_similar = raw.labels >= 0.5
     if is_similar.all() or not is_similar.any():
@@ -66,7 +66,7 @@ def fit(raw: Judged, precision: float | None = None) -> Calibration:
     return replace(calibration, threshold=_precise_threshold(scores, is_similar, precision))
 
 
-def cross_fit(raw: Judged, precision: float | None = None) -> Judged:
+def cross_fit(raw: Predictions, precision: float | None = None) -> Predictions:
     """Each pair, as judged by a fit that did not see it. Figures on the fitted pairs would flatter the model."""
     shuffled = np.random.default_rng(0).permutation(len(raw.labels))
     folds = np.empty_like(shuffled)
@@ -75,8 +75,8 @@ def cross_fit(raw: Judged, precision: float | None = None) -> Judged:
     for fold in np.unique(folds):
         seen, unseen = folds != fold, folds == fold
         others = replace(raw, labels=raw.labels[seen], scores=raw.scores[seen])
-        judged = fit(others, precision).apply(raw)
-        scores[unseen], decisions[unseen] = judged.scores[unseen], judged.decisions[unseen]
+        predictions = fit(others, precision).apply(raw)
+        scores[unseen], decisions[unseen] = predictions.scores[unseen], predictions.decisions[unseen]
     return replace(raw, scores=scores, decisions=decisions)
 
 
@@ -86,12 +86,12 @@ def _fit_line(scores: np.ndarray, labels: np.ndarray) -> Calibration:
     if not is_modelled.any():
         return Calibration()
     margins, labels = _margins(scores[is_modelled]), labels[is_modelled]
-    pieces = int(np.clip(len(margins) // _PAIRS_PER_PIECE, 1, _MOST_PIECES))
+    pieces = int(np.clip(len(margins) // _PAIRS_PER_PIECE, 1, _MAX_PIECES))
     knots = np.unique(np.quantile(margins, np.arange(1, pieces) / pieces))
     ranges = pairwise([-np.inf, *knots, np.inf])
     parts = np.column_stack([margins.clip(low, high) for low, high in ranges])
     # Standardised, because a barely trained head's margins lie close together.
-    means, spread = parts.mean(0), max(margins.std(), _LEAST_SPREAD)
+    means, spread = parts.mean(0), max(margins.std(), _MIN_SPREAD)
     features = np.column_stack([(parts - means) / spread, np.ones_like(margins)])
     # Platt's targets, just inside 0 and 1, keep the slopes finite when the scores part the labels perfectly.
     low, high = 1 / ((1 - labels).sum() + 2), (labels.sum() + 1) / (labels.sum() + 2)
@@ -101,7 +101,7 @@ def _fit_line(scores: np.ndarray, labels: np.ndarray) -> Calibration:
         odds = features @ weights
         return (np.logaddexp(0, odds) - targets * odds).sum(), (expit(odds) - targets) @ features
 
-    bounds = [(_LEAST_SLOPE, None)] * (len(knots) + 1) + [(None, None)]
+    bounds = [(_MIN_SLOPE, None)] * (len(knots) + 1) + [(None, None)]
     weights = minimize(loss_and_gradient, np.full(len(bounds), 0.5), jac=True, bounds=bounds).x
     slopes = (weights[:-1] / spread).tolist()
     offset = weights[-1] - np.dot(slopes, means)

@@ -1,16 +1,56 @@
-"""The figures of an evaluation, as a local `evaluate` metric, which needs no network."""
+"""A model's predictions for labelled pairs, and their metrics."""
 
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import datasets
 import evaluate
 import numpy as np
+from tqdm.auto import tqdm
 
-from .judged import Judged, is_graded
+from ..pipelines.inputs import read_with_origins
 
 _BINS = 10
 _RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """For each pair: its label from 0 to 1, its score, and whether the model calls it similar."""
+
+    labels: np.ndarray
+    scores: np.ndarray
+    decisions: np.ndarray
+    are_probabilities: bool
+
+    @property
+    def is_graded(self) -> bool:
+        return is_graded(self.labels)
+
+
+def is_graded(labels: Any) -> bool:
+    return not np.isin(labels, (0, 1)).all()
+
+
+def gives_probabilities(config: Any) -> bool:
+    return hasattr(config, "calibration_scale")
+
+
+def predict(pipe: Any, dataset: Any) -> Predictions:
+    """Score a Dataset from `read_pairs`."""
+    pipe.model.check_can_score()
+    columns = dataset[:]
+    pairs = list(zip(columns["text"], columns["text_pair"], strict=True))
+    deque(read_with_origins(pipe.read, zip(columns["origin"], pairs, strict=True)), maxlen=0)
+    results = list(tqdm(pipe(iter(pairs)), "Scoring", len(pairs), unit=" pairs", mininterval=1, delay=1, smoothing=0))
+    return Predictions(
+        labels=np.array(columns["label"], dtype=float),
+        scores=np.array([result["score"] for result in results]),
+        decisions=np.array([result["label"] == "similar" for result in results]),
+        are_probabilities=gives_probabilities(pipe.model.config),
+    )
 
 
 class PairMetrics(evaluate.Metric):
@@ -38,18 +78,18 @@ class PairMetrics(evaluate.Metric):
         are_probabilities: bool = False,
         resamples: int = _RESAMPLES,
     ) -> dict[str, Any]:
-        judged = Judged(np.array(references), np.array(predictions), np.array(decisions), are_probabilities)
-        sample, rows = _Sample(judged), len(judged.labels)
-        figures = {name: value for name, value in sample.figures(np.arange(rows)).items() if np.isfinite(value)}
-        result: dict[str, Any] = {"pairs": rows, **figures}
-        if not judged.is_graded:
+        pairs = Predictions(np.array(references), np.array(predictions), np.array(decisions), are_probabilities)
+        sample, rows = _Sample(pairs), len(pairs.labels)
+        metrics = {name: value for name, value in sample.metrics(np.arange(rows)).items() if np.isfinite(value)}
+        result: dict[str, Any] = {"pairs": rows, **metrics}
+        if not pairs.is_graded:
             counts = map(int, sample.confusion(np.arange(rows)))
             result["confusion_matrix"] = dict(zip(("tn", "fp", "fn", "tp"), counts, strict=True))
         if resamples:
             random = np.random.default_rng(0)
-            drawn = [sample.figures(random.integers(rows, size=rows)) for _ in range(resamples)]
+            drawn = [sample.metrics(random.integers(rows, size=rows)) for _ in range(resamples)]
             result["intervals"] = {
-                name: np.nanpercentile([draw[name] for draw in drawn], [2.5, 97.5]).tolist() for name in figures
+                name: np.nanpercentile([draw[name] for draw in drawn], [2.5, 97.5]).tolist() for name in metrics
             }
             # With no mistake to draw, every resample is perfect. The rule of three gives the bound instead.
             perfect = [name for name, (low, _) in result["intervals"].items() if low == 1]
@@ -57,13 +97,13 @@ class PairMetrics(evaluate.Metric):
         return result
 
 
-def measure(judged: Judged, resamples: int = _RESAMPLES) -> dict[str, Any]:
-    """The figures that apply, with their 95% bootstrap intervals. One that is undefined is left out."""
+def measure(predictions: Predictions, resamples: int = _RESAMPLES) -> dict[str, Any]:
+    """The metrics that apply, with their 95% bootstrap intervals. One that is undefined is left out."""
     return PairMetrics(keep_in_memory=True).compute(
-        predictions=judged.scores.tolist(),
-        decisions=judged.decisions.tolist(),
-        references=judged.labels.tolist(),
-        are_probabilities=judged.are_probabilities,
+        predictions=predictions.scores.tolist(),
+        decisions=predictions.decisions.tolist(),
+        references=predictions.labels.tolist(),
+        are_probabilities=predictions.are_probabilities,
         resamples=resamples,
     )
 
@@ -73,36 +113,37 @@ def score_bins(scores: np.ndarray, bins: int = _BINS) -> np.ndarray:
 
 
 class _Sample:
-    """Pairs that are sorted once, so that the figures of each resample take linear time."""
+    """Pairs that are sorted once, so that the metrics of each resample take linear time."""
 
-    def __init__(self, judged: Judged) -> None:
-        self.judged, self.is_graded = judged, is_graded(judged.labels)
-        self.score_levels = np.unique(judged.scores, return_inverse=True)[1]
-        self.label_levels = np.unique(judged.labels, return_inverse=True)[1]
-        self.outcomes = 2 * judged.labels.astype(int) + judged.decisions
-        self.bins, self.errors = score_bins(judged.scores), judged.scores - judged.labels
+    def __init__(self, predictions: Predictions) -> None:
+        self.predictions, self.is_graded = predictions, is_graded(predictions.labels)
+        self.score_levels = np.unique(predictions.scores, return_inverse=True)[1]
+        self.label_levels = np.unique(predictions.labels, return_inverse=True)[1]
+        self.outcomes = 2 * predictions.labels.astype(int) + predictions.decisions
+        self.bins, self.errors = score_bins(predictions.scores), predictions.scores - predictions.labels
 
     def confusion(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.outcomes[rows], minlength=4)
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def figures(self, rows: np.ndarray) -> dict[str, float]:
+    def metrics(self, rows: np.ndarray) -> dict[str, float]:
         ranks = _ranks(self.score_levels[rows])
         if self.is_graded:
             label_ranks = _ranks(self.label_levels[rows])
             covariance = (ranks * label_ranks).sum()
             return {"spearman": float(covariance / np.sqrt((ranks**2).sum() * (label_ranks**2).sum()))}
         tn, fp, fn, tp = self.confusion(rows).astype(float)
-        figures = {
+        metrics = {
             "accuracy": (tp + tn) / len(rows),
             "precision": tp / (tp + fp),
             "recall": tp / (tp + fn),
             "f1": 2 * tp / (2 * tp + fp + fn),
-            "auc": 0.5 + (ranks * self.judged.labels[rows]).sum() / ((tp + fn) * (tn + fp)),  # Mann and Whitney's U
+            "auc": 0.5
+            + (ranks * self.predictions.labels[rows]).sum() / ((tp + fn) * (tn + fp)),  # Mann and Whitney's U
         }
-        if self.judged.are_probabilities:
-            figures["calibration_error"] = np.abs(np.bincount(self.bins[rows], self.errors[rows])).sum() / len(rows)
-        return {name: float(value) for name, value in figures.items()}
+        if self.predictions.are_probabilities:
+            metrics["calibration_error"] = np.abs(np.bincount(self.bins[rows], self.errors[rows])).sum() / len(rows)
+        return {name: float(value) for name, value in metrics.items()}
 
 
 def _ranks(levels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""The HTTP routes."""
+"""The HTTP routes, and what a request must pass before any work is done for it."""
 
 import asyncio
+import json
 import secrets
 from concurrent.futures import Future
 from contextlib import suppress
@@ -12,17 +13,19 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from scipy.special import logit
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException as AnyHTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..modeling.tokenization_zhsim import SIDES, TextError
-from ..quality.judged import gives_probabilities
-from ..retrieval.searching import Hit
+from ..quality.metrics import gives_probabilities
+from ..search.searching import Hit
 from .batcher import Overloaded
-from .guards import error_reply
-from .schemas import MOST_TEXTS, Error, Rank, RerankRequest, SearchRequest, SimilarityRequest
+from .schemas import MAX_TEXTS, Error, Rank, RerankRequest, SearchRequest, SimilarityRequest
 from .service import IndexUnavailable, Service
 
-_LEAST_PROBABILITY = 1e-7  # so that log-odds are finite
+_MIN_PROBABILITY = 1e-7  # so that log-odds are finite
+_ERROR_TYPES = {400: "empty", 401: "unauthorized", 413: "validation", 422: "validation", 429: "overloaded"}
 
 
 def is_key(given: str, api_key: str) -> bool:
@@ -55,8 +58,8 @@ def make_api(service: Service, api_key: str | None) -> FastAPI:
     async def scores(
         client: Request, text: str, others: list[str], truncate: bool | None, names: tuple[str, str]
     ) -> list[float]:
-        if not 0 < len(others) <= MOST_TEXTS:
-            raise HTTPException(413 if others else 400, f"{names[1]} must have from 1 to {MOST_TEXTS:,} texts.")
+        if not 0 < len(others) <= MAX_TEXTS:
+            raise HTTPException(413 if others else 400, f"{names[1]} must have from 1 to {MAX_TEXTS:,} texts.")
         try:
             results = await _while_connected(client, service.score(text, others, bool(truncate)))
             return [result["score"] for result in results]
@@ -77,7 +80,7 @@ def make_api(service: Service, api_key: str | None) -> FastAPI:
         """The texts by their score with the query, best first."""
         values = await scores(client, request.query, request.texts, request.truncate, ("query", "texts"))
         if request.raw_scores and gives_probabilities(service.pipe.model.config):
-            values = [logit(min(max(value, _LEAST_PROBABILITY), 1 - _LEAST_PROBABILITY)) for value in values]
+            values = [logit(min(max(value, _MIN_PROBABILITY), 1 - _MIN_PROBABILITY)) for value in values]
         order = sorted(range(len(values)), key=lambda index: -values[index])
         return [Rank(index=i, score=values[i], text=request.texts[i] if request.return_text else None) for i in order]
 
@@ -85,7 +88,7 @@ def make_api(service: Service, api_key: str | None) -> FastAPI:
     async def search(request: SearchRequest, client: Request) -> list[Hit]:
         """The index's rows that match the query, best first. An empty list means no match."""
         if service.index is None:
-            raise HTTPException(404, "This server has no index. Start it with --index.")
+            raise HTTPException(404, "This server has no index. Start it with one.")
         try:
             return (await _while_connected(client, service.search(request.query, request.top_k, request.threshold)))[0]
         except IndexUnavailable as error:
@@ -112,3 +115,32 @@ def make_api(service: Service, api_key: str | None) -> FastAPI:
 
     app.include_router(routes)
     return app
+
+
+def error_reply(status: int, message: str, headers: Any = None) -> Response:
+    # In ASCII, as the message may quote a lone surrogate.
+    body = json.dumps({"error": message, "error_type": _ERROR_TYPES.get(status, "backend")})
+    return Response(body, status, headers, "application/json")
+
+
+class BodyLimit:
+    """Refuses a large body by its stated length, or else as soon as too much of it has come."""
+
+    def __init__(self, app: ASGIApp, max_bytes: int) -> None:
+        self._app, self._max_bytes = app, max_bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        message, received = f"The request is over this server's limit of {self._max_bytes:,} bytes.", 0
+
+        async def counting() -> Message:
+            nonlocal received
+            part = await receive()
+            received += len(part.get("body", b""))
+            if received > self._max_bytes:
+                raise HTTPException(413, message)
+            return part
+
+        if scope["type"] == "http" and int(Headers(scope=scope).get("content-length", 0)) > self._max_bytes:
+            await error_reply(413, message)(scope, receive, send)
+        else:
+            await self._app(scope, counting, send)

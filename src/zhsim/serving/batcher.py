@@ -11,7 +11,7 @@ from typing import Any
 
 from ..modeling.batching import before_batch
 
-_MOST_ITEMS = 1024
+_MAX_ITEMS = 1024
 
 
 class Overloaded(Exception):
@@ -47,7 +47,7 @@ class Batcher:
         while True:
             # No request waits for company: a batch is whatever came in during the one before it.
             requests = [self._waiting.get()]
-            while not self._waiting.empty() and sum(len(request.items) for request in requests) < _MOST_ITEMS:
+            while not self._waiting.empty() and sum(len(request.items) for request in requests) < _MAX_ITEMS:
                 requests.append(self._waiting.get())
             alike = defaultdict(list)
             for request in requests:

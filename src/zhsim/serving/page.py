@@ -12,8 +12,8 @@ import gradio as gr
 from jinja2 import Environment
 
 from ..comparison.page import comparison_page
+from ..io.documents import DOCUMENT_SUFFIXES, read_document
 from ..modeling.tokenization_zhsim import SIDES, TextError
-from ..tables.documents import DOCUMENT_SUFFIXES, read_document
 from .batcher import Overloaded
 from .service import Service
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-MOST_TEXTS = 1024
+MAX_TEXTS = 1024
 
 
 class Truncation(BaseModel):
@@ -41,7 +41,7 @@ class Rank(BaseModel):
 
 class SearchRequest(BaseModel):
     query: str = Field(examples=["怎么退货"])
-    top_k: int = Field(5, ge=1, le=MOST_TEXTS)
+    top_k: int = Field(5, ge=1, le=MAX_TEXTS)
     threshold: float | None = Field(None, ge=0, le=1)
 
 

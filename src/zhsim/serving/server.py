@@ -6,9 +6,9 @@ import socket
 from ipaddress import ip_address
 from typing import Any
 
-from ..extras import require_extra
-from ..loading import ModelSource
-from ..retrieval.indexing import Index
+from ..runtime.extras import require_extra
+from ..runtime.loading import ModelSource
+from ..search.indexing import Index
 from .defaults import HOST, MAX_BODY_BYTES, MAX_QUEUE, PORT
 from .service import Service
 
@@ -39,8 +39,7 @@ def create_app(
         page: Serve the Gradio page at /.
     """
     require_extra("serve", "Serving")
-    from .api import is_key, make_api
-    from .guards import BodyLimit
+    from .api import BodyLimit, is_key, make_api
 
     if api_key is not None and not api_key.strip():
         raise ValueError("The API key is blank. Give a key, or none.")
@@ -51,7 +50,7 @@ def create_app(
         auth = None if api_key is None else lambda _, password: is_key(password, api_key)
         login = {"auth": auth, "auth_message": "Any user name will do. The password is the API key."}
         app = gradio.mount_gradio_app(app, module.make_page(service), "/", **login, **module.page_style())
-    app.add_middleware(BodyLimit, most_bytes=max_body_bytes)
+    app.add_middleware(BodyLimit, max_bytes=max_body_bytes)
     return app
 
 

@@ -4,11 +4,11 @@ import logging
 import os
 from concurrent.futures import Future
 
-from ..loading import ModelSource, as_pipeline
 from ..modeling.tokenization_zhsim import TextError
-from ..retrieval.indexing import Index
-from ..retrieval.model_records import OtherModelError
-from ..retrieval.searching import Hit
+from ..runtime.loading import ModelSource, as_pipeline
+from ..search.indexing import Index
+from ..search.model_records import OtherModelError
+from ..search.searching import Hit
 from .batcher import Batcher
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class Service:
         self.index = Index(index) if isinstance(index, str | os.PathLike) else index
         if model is None and self.index is not None:
             # Documents are for HierBert, whatever confirms the questions.
-            self.pipe, self._explainer = self.index.matcher.judge, self.index.matcher.embedder
+            self.pipe, self._explainer = self.index.matcher.scorer, self.index.matcher.embedder
         else:
             self.pipe = self._explainer = as_pipeline(model)
         self.pipe.model.check_can_score()

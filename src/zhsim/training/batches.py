@@ -1,19 +1,21 @@
 """Orders the examples into steps, so that a step is the same however it is split over processes and accumulation."""
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from torch.utils.data import Dataset, Sampler
 
 from .examples import Example
-from .families import group_by_shared_texts
 
 _STEPS_SORTED_TOGETHER = 50
-_FAMILY_PAIRS, _LEAST_FAMILIES = 16, 4  # a step of one family would show the model one subject
+_FAMILY_PAIRS, _MIN_FAMILIES = 16, 4  # a step of one family would show the model one subject
 _STRATEGIES = ("group_by_length", "random", "sequential")
 
 Slot = tuple[int, float]  # an example's index and its weight in the step. A weight of 0 fills a gap.
+_MAX_LOOKED_AT = 64  # of a text's pairs, so that a text which is in every pair does not make the time quadratic
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class StepSampler(Sampler):
         order = order[: len(self)]
         if self.strategy != "group_by_length":
             return _chunks(order, self._step_size)
-        size = min(_FAMILY_PAIRS, self._step_size // _LEAST_FAMILIES) if self.shares_texts else 1
+        size = min(_FAMILY_PAIRS, self._step_size // _MIN_FAMILIES) if self.shares_texts else 1
         families = group_by_shared_texts(self.examples, order, size)
         if size > 1:  # the first families are the largest
             generator.shuffle(families)
@@ -90,3 +92,34 @@ class StepSampler(Sampler):
 
 def _chunks(items: list, size: int) -> list[list]:
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def group_by_shared_texts(examples: list[Example], order: list[int], size: int) -> list[list[int]]:
+    """Split `order` into families of up to `size` indices, each growing by a pair that adds the fewest texts."""
+    if size <= 1:
+        return [[index] for index in order]
+    unused: dict[int, dict[int, None]] = defaultdict(dict)  # by text, as an ordered set
+    for index in order:
+        for text in examples[index].key:
+            unused[text][index] = None
+    families = []
+    for first in order:
+        if first not in unused[examples[first].first.number]:
+            continue
+        family: list[int] = []
+        texts: set[int] = set()
+        touching, enclosed = {first: None}, dict[int, None]()
+        while len(family) < size and (enclosed or touching):
+            index = next(iter(enclosed or touching))
+            family.append(index)
+            touching.pop(index, None)
+            enclosed.pop(index, None)
+            key = examples[index].key
+            for text in key:
+                del unused[text][index]
+            for text in sorted(key - texts):
+                texts.add(text)
+                for other in islice(reversed(unused[text]), _MAX_LOOKED_AT):
+                    (enclosed if examples[other].key <= texts else touching)[other] = None
+        families.append(family)
+    return families

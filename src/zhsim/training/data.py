@@ -8,22 +8,25 @@ from typing import Any
 
 import torch
 
-from ..corpus import LEAST_DOCUMENTS
-from ..loading import ModelSource
+from ..io.tables.grid import ReadOptions
+from ..io.tables.reader import read_pairs, read_texts
+from ..io.tables.sources import Source
 from ..modeling.segments import Segment
-from ..retrieval.mining import faq_pairs, mine_negatives
-from ..tables.reader import read_pairs, read_texts
-from ..tables.sources import Source
-from .examples import Example, ExampleReader, distinct_texts
-from .neighbours import PAIRS_PER_DOCUMENT, neighbour_pairs
+from ..quality.corpus_statistics import MIN_DOCUMENTS, unit_vectors
+from ..runtime.loading import ModelSource
+from ..search.mining import faq_pairs, mine_negatives
+from .examples import Example, ExampleReader, Text, distinct_texts
 
 logger = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE = 0.1
-_MOST_HELD_OUT = 5000
+_MAX_HELD_OUT = 5000
+PAIRS_PER_DOCUMENT = 8
+_MAX_CANDIDATES = 2000
+_NEAR_SHARE, _FAR_SHARE = 0.01, 0.75
 
 
-def read_tables(train: Source, dev: Source | None, documents: bool, reading: dict[str, Any]) -> tuple[Any, Any]:
+def read_tables(train: Source, dev: Source | None, documents: bool, reading: ReadOptions) -> tuple[Any, Any]:
     """The two Datasets. They are read before any model is, so that a bad file fails at once."""
     train_set = (read_texts if documents else read_pairs)(train, **reading)
     needs_labels = documents or "label" in train_set.column_names
@@ -31,7 +34,7 @@ def read_tables(train: Source, dev: Source | None, documents: bool, reading: dic
 
 
 def mine_tables(
-    train: Source, dev: Source | None, negatives: Source | None, miner: ModelSource, seed: int, reading: dict[str, Any]
+    train: Source, dev: Source | None, negatives: Source | None, miner: ModelSource, seed: int, reading: ReadOptions
 ) -> tuple[Any, Any]:
     """`read_tables` for similar pairs with a bank of `negatives` or, where that is None, for an FAQ."""
     # An FAQ's column flags would not fit a table of pairs.
@@ -52,10 +55,8 @@ class TrainingData:
         self.are_documents = "text_pair" not in train_set.column_names
         if self.are_documents:
             examples = list({example.key: example for example in examples}.values())
-            if len(examples) < LEAST_DOCUMENTS:
-                raise ValueError(
-                    f"Training needs {LEAST_DOCUMENTS} different documents, and there are {len(examples)}."
-                )
+            if len(examples) < MIN_DOCUMENTS:
+                raise ValueError(f"Training needs {MIN_DOCUMENTS} different documents, and there are {len(examples)}.")
         self._seed, self._is_dev_unpaired = seed, self.are_documents and dev_set is None
         self.train, self.dev = _hold_out(examples, seed) if dev_set is None else (examples, reader.read(dev_set))
         self.name = train_set.info.dataset_name + " paired by the model" * self.are_documents
@@ -86,11 +87,11 @@ def _hold_out(examples: list[Example], seed: int) -> tuple[list[Example], list[E
     keys_by_class = defaultdict(list)
     for key, label in {example.key: example.label for example in examples}.items():
         keys_by_class[label >= 0.5].append(key)
-    share, held = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(examples)), set()
+    share, held = min(_HELD_OUT_SHARE, _MAX_HELD_OUT / len(examples)), set()
     for is_similar, keys in keys_by_class.items():
         if len(keys) < 2:
             kind = "similar" if is_similar else "different"
-            raise ValueError(f"There is only one {kind} pair, so none can be held out. Add pairs, or give --dev.")
+            raise ValueError(f"There is only one {kind} pair, so none can be held out. Add pairs, or give `dev`.")
         held.update(random.Random(seed).sample(keys, max(1, round(share * len(keys)))))
     return [e for e in examples if e.key not in held], [e for e in examples if e.key in held]
 
@@ -99,7 +100,7 @@ def _warn_of_overlap(train: list[Example], dev: list[Example]) -> None:
     trained = {example.key for example in train}
     if shared := sum(example.key in trained for example in dev):
         logger.warning(
-            "Warning: %s of the %s dev pairs are also training pairs, in either order. They flatter the dev figures.",
+            "Warning: %s of the %s dev pairs are also training pairs, in either order. They flatter the dev metrics.",
             f"{shared:,}",
             f"{len(dev):,}",
         )
@@ -111,3 +112,20 @@ def _with_random_negatives(dev: list[Example], train: list[Example], seed: int) 
     others = random.Random(seed).choices(train + dev, k=len(dev))
     mismatched = (Example(example.first, other.second, 0) for example, other in zip(dev, others, strict=True))
     return dev + [example for example in mismatched if example.key not in known and len(example.key) == 2]
+
+
+def neighbour_pairs(
+    model: Any, anchors: list[Text], library: list[Text], vectors: Mapping[Segment, torch.Tensor], seed: int
+) -> list[Example]:
+    """For each of `anchors`, as many similar as different pairs, with documents of `library`."""
+    generator = random.Random(seed)
+    candidates = generator.sample(library, min(len(library), _MAX_CANDIDATES))
+    candidate_vectors = unit_vectors(model, [text.segments for text in candidates], vectors)
+    examples = []
+    for anchor, vector in zip(anchors, unit_vectors(model, [text.segments for text in anchors], vectors), strict=True):
+        order = (candidate_vectors @ vector).argsort(descending=True, stable=True).tolist()
+        ranked = [candidates[index] for index in order if candidates[index].number != anchor.number]
+        near, far = ranked[: max(3, int(_NEAR_SHARE * len(ranked)))], ranked[-int(_FAR_SHARE * len(ranked)) :]
+        for label, group in enumerate((far, near)):
+            examples += [Example(anchor, other, label) for other in generator.choices(group, k=PAIRS_PER_DOCUMENT // 2)]
+    return examples

@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ..loading import load_weights
+from ..io.tables.sources import Source
 from ..model_cards import hub_name
 from ..quality.fitting import Calibration
 from ..quality.metrics import measure
-from ..tables.sources import Source
+from ..runtime.loading import load_weights
 from .data import TrainingData, read_tables
 from .examples import Example
-from .job import Job, calibrate_or_warn
 from .objective import Objective
-from .processes import speaking_only_in_the_main_process
 from .recipe import Recipe, default_arguments
-from .student import Imitation, make_student, sentence_pairs
-from .trainer import judge_examples
+from .run import TrainingRun, calibrate_or_warn
+from .student import DistillationObjective, make_student, sentence_pairs
+from .trainer import predict_examples, speaking_only_in_the_main_process
 
 _DEPTH_RATIO = 4
 _LEARNING_RATE, _HEAD_LEARNING_RATE = 2e-4, 3e-4
@@ -36,9 +35,9 @@ def distill(
     resume: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Train and save a student of `teacher`, and return its figures on the dev pairs.
+    """Train and save a student of `teacher`, and return its metrics on the dev pairs.
 
-    With dev labels the student is calibrated on them, and the figures are those of `train`. Without, it keeps the
+    With dev labels the student is calibrated on them, and the metrics are those of `train`. Without, it keeps the
     teacher's calibration and threshold, and `spearman` and `agreement` compare it with the teacher.
 
     Args:
@@ -48,8 +47,8 @@ def distill(
 
     The other arguments are those of `train`.
     """
-    job = Job(Path(output), epochs, resume, options)
-    tables = read_tables(train, dev, False, job.reading)
+    run = TrainingRun(Path(output), epochs, resume, options)
+    tables = read_tables(train, dev, False, run.reading)
     has_labels = "label" in tables[0].column_names
     has_dev_labels = "label" in tables[dev is not None].column_names
     pipe = load_weights(teacher, "Distilling")
@@ -58,32 +57,32 @@ def distill(
     master.check_can_score()
     if layers is None:
         layers = max(1, master.config.text_config.num_hidden_layers // _DEPTH_RATIO)
-    student, data = make_student(master, layers), TrainingData(tables, tokenizer, job.seed)
+    student, data = make_student(master, layers), TrainingData(tables, tokenizer, run.seed)
     examples = sentence_pairs(data.train, master.config.max_sentences) if student.reads_sentences else data.train
     recipe = Recipe("imitation", None, _HEAD_LEARNING_RATE, lora=None, r_drop=0)
-    job.configure(default_arguments(student, recipe, len(examples), {"learning_rate": _LEARNING_RATE} | job.given))
+    run.configure(default_arguments(student, recipe, len(examples), {"learning_rate": _LEARNING_RATE} | run.given))
 
-    with speaking_only_in_the_main_process(job.arguments):
-        master.to(job.arguments.device)
+    with speaking_only_in_the_main_process(run.arguments):
+        master.to(run.arguments.device)
         if has_dev_labels:
             data.check_dev(add_negatives=False)
             Calibration().store(student.config)
         else:
-            taught = judge_examples(Objective(master, recipe, [], 0), data.dev, job.arguments).scores
+            taught = predict_examples(Objective(master, recipe, [], 0), data.dev, run.arguments).scores
             data.dev = [replace(example, label=score) for example, score in zip(data.dev, taught, strict=True)]
-        if not job.begin(student, recipe, data, {"teacher": teacher, "layers": layers}):
+        if not run.begin(student, recipe, data, {"teacher": teacher, "layers": layers}):
             return {}
-        judged = job.optimize(Imitation(student, master, recipe, has_labels), examples, data.dev)
-    if not job.arguments.should_save:
+        predictions = run.optimize(DistillationObjective(student, master, recipe, has_labels), examples, data.dev)
+    if not run.arguments.should_save:
         return {}
     if has_dev_labels:
-        figures = calibrate_or_warn(student.config, judged, None)
+        metrics = calibrate_or_warn(student.config, predictions, None)
     else:
-        figures = {"threshold": student.config.threshold, **measure(judged)}
-        figures["agreement"] = _agreement(student.config, data.dev, judged.scores)
+        metrics = {"threshold": student.config.threshold, **measure(predictions)}
+        metrics["agreement"] = _agreement(student.config, data.dev, predictions.scores)
         data.dev_name += ", against the teacher's scores"
-    job.finish(student, tokenizer, hub_name(master.name_or_path), data.dev_name, figures, was_fitted=has_dev_labels)
-    return figures
+    run.finish(student, tokenizer, hub_name(master.name_or_path), data.dev_name, metrics, was_fitted=has_dev_labels)
+    return metrics
 
 
 def _agreement(config: Any, taught: list[Example], scores: np.ndarray) -> float:

@@ -7,10 +7,9 @@ from typing import Any
 
 from ..modeling.normalization import comparable, text_length
 from ..modeling.segments import SegmentedText
-from ..origins import read_with_origins
-from ..pipelines.streaming import Row
+from ..pipelines.inputs import Row, read_with_origins
 
-_TEXTS_AT_ONCE = 256
+_TEXTS_PER_BATCH = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +56,8 @@ class ExampleReader:
         given = zip(columns["text"], columns.get("text_pair", columns["text"]), strict=True)
         pairs = list(read_with_origins(self._normalize, zip(columns["origin"], given, strict=True)))
         new = list(dict.fromkeys(text for pair in pairs for text in pair if text not in self._texts))
-        for start in range(0, len(new), _TEXTS_AT_ONCE):
-            texts = new[start : start + _TEXTS_AT_ONCE]
+        for start in range(0, len(new), _TEXTS_PER_BATCH):
+            texts = new[start : start + _TEXTS_PER_BATCH]
             for text, segments in zip(texts, self._tokenizer.segment(texts), strict=True):
                 number = self._numbers.setdefault(comparable(text), len(self._numbers))
                 self._texts[text] = Text(number, text_length(text), segments)

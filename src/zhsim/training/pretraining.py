@@ -11,21 +11,21 @@ from typing import Any
 import torch
 from transformers import AutoModelForMaskedLM, Trainer
 
-from ..configuration.staged_save import save_staged
+from ..configuration.saving import save_atomically
 from ..convert.architectures import CHINESE_BERT
-from ..convert.backbone import load_backbone, longest_segment
-from ..convert.normalization_tables import character_table
-from ..extras import require_extra
+from ..convert.backbone import load_backbone, max_segment_tokens
+from ..convert.tokenizer import character_table
+from ..io.tables.reader import read_texts
+from ..io.tables.sources import Source
 from ..modeling.normalization import Normalizer
-from ..tables.reader import read_texts
-from ..tables.sources import Source
-from .job import Job
+from ..runtime.extras import require_extra
 from .recipe import common_arguments
-from .trainer import Schedule, train_or_restore
+from .run import TrainingRun
+from .trainer import SaveCallback, train_or_restore
 from .whole_words import Passage, WholeWordCollator, split_passages
 
 _PASSAGE_TOKENS = 128
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 500
+_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.05, 500
 _DEFAULTS = {"per_device_train_batch_size": 32, "learning_rate": 5e-5, "num_train_epochs": 1, "eval_strategy": "no"}
 
 
@@ -50,33 +50,33 @@ def pretrain(
     The other arguments are those of `train`.
     """
     require_extra("pretrain", "Pretraining")
-    job = Job(Path(output), epochs, resume, options)
-    normalized = list(dict.fromkeys(map(Normalizer(character_table()), read_texts(texts, **job.reading)["text"])))
+    run = TrainingRun(Path(output), epochs, resume, options)
+    normalized = list(dict.fromkeys(map(Normalizer(character_table()), read_texts(texts, **run.reading)["text"])))
     name = os.fspath(CHINESE_BERT if backbone is None else backbone)
     model, tokenizer = load_backbone(name, layers, AutoModelForMaskedLM)
-    passages = list(split_passages(normalized, tokenizer, min(_PASSAGE_TOKENS, longest_segment(model.base_model))))
+    passages = list(split_passages(normalized, tokenizer, min(_PASSAGE_TOKENS, max_segment_tokens(model.base_model))))
     if len(passages) < 2:
         raise ValueError(f"Pretraining needs 2 passages or more, and these texts make {len(passages)}.")
-    random.Random(job.seed).shuffle(passages)
-    held = max(1, min(round(_HELD_OUT_SHARE * len(passages)), _MOST_HELD_OUT))
-    job.configure(common_arguments(model.config.hidden_size, job.given) | _DEFAULTS | job.given)
+    random.Random(run.seed).shuffle(passages)
+    held = max(1, min(round(_HELD_OUT_SHARE * len(passages)), _MAX_HELD_OUT))
+    run.configure(common_arguments(model.config.hidden_size, run.given) | _DEFAULTS | run.given)
     digest = hashlib.sha256(ascii(normalized).encode()).hexdigest()
-    if not job.open(model.config, {"backbone": name, "layers": layers}, digest):
+    if not run.open(model.config, {"backbone": name, "layers": layers}, digest):
         return {}
 
     rows: Any = passages[held:]
-    collator = WholeWordCollator(tokenizer, lambda: job.seed + 1 + int(trainer.state.epoch or 0))
-    trainer: Trainer = Trainer(model, job.arguments, collator, rows, callbacks=[Schedule()])
-    unchanging = WholeWordCollator(tokenizer, lambda: job.seed)
+    collator = WholeWordCollator(tokenizer, lambda: run.seed + 1 + int(trainer.state.epoch or 0))
+    trainer: Trainer = Trainer(model, run.arguments, collator, rows, callbacks=[SaveCallback()])
+    unchanging = WholeWordCollator(tokenizer, lambda: run.seed)
     before = _loss(model, unchanging, passages[:held])
     with redirect_stdout(sys.stderr):
-        train_or_restore(trainer, job.last_checkpoint())
-    if not job.arguments.should_save:
+        train_or_restore(trainer, run.last_checkpoint())
+    if not run.arguments.should_save:
         return {}
-    figures = {"passages": len(rows), "loss_before": before, "loss_after": _loss(model, unchanging, passages[:held])}
-    save_staged(model, output, lambda folder: [part.save_pretrained(folder) for part in (tokenizer, model)])
-    job.close()
-    return figures
+    metrics = {"passages": len(rows), "loss_before": before, "loss_after": _loss(model, unchanging, passages[:held])}
+    save_atomically(model, output, lambda folder: [part.save_pretrained(folder) for part in (tokenizer, model)])
+    run.close()
+    return metrics
 
 
 @torch.no_grad()

@@ -17,8 +17,8 @@ _SHALLOW_LAYERS, _BASE_LAYERS = 6, 12
 _MANY_PAIRS = 50_000
 _LORA_RATE = 5e-4
 _PAPER_RATE = 2e-5
-_LEAST_PAIRS_SEEN = 10_000
-_LEAST_BF16_WIDTH = 256
+_MIN_PAIRS_SEEN = 10_000
+_MIN_BF16_WIDTH = 256
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def choose_recipe(
         kind = "similar or has no label" if min(labels) >= 0.5 else "different"
         raise ValueError(
             f"Every training pair is {kind}, so the {loss} loss has nothing to learn. Add labels, or name them with "
-            "--label-column. With only similar pairs, train hierbert with the in-batch loss."
+            "`label_column`. With only similar pairs, train hierbert with the in-batch loss."
         )
     if stage is not None and not model.reads_sentences:
         raise ValueError("Only HierBert trains in stages.")
@@ -79,11 +79,11 @@ def default_arguments(model: Any, recipe: Recipe, pairs: int, given: dict[str, A
     """The TrainingArguments that differ from the stock ones, unless they are `given`."""
     width = 0 if isinstance(model, CharacterModel) else model.config.text_config.hidden_size
     # Longer training on documents gains little, and costs the subjects that it has not seen.
-    least_epochs = 1 if recipe.stage == "document" else 3
+    min_epochs = 1 if recipe.stage == "document" else 3
     defaults = {
         # A larger batch shares more of its texts, and leaves few pairs too few steps.
         "per_device_train_batch_size": 64 if recipe.loss == "cross-entropy" and pairs >= _MANY_PAIRS else 32,
-        "num_train_epochs": min(max(least_epochs, round(_LEAST_PAIRS_SEEN / pairs)), 10),
+        "num_train_epochs": min(max(min_epochs, round(_MIN_PAIRS_SEEN / pairs)), 10),
         "learning_rate": _LORA_RATE if recipe.lora else _learning_rates(model)[0],
         "train_sampling_strategy": "group_by_length",
         "eval_strategy": "steps" if given.get("eval_steps") else "epoch",
@@ -97,7 +97,7 @@ def common_arguments(width: int, given: dict[str, Any]) -> dict[str, Any]:
     return {
         "warmup_steps": 0.1,
         "use_cpu": use_cpu,
-        "bf16": not given.get("fp16") and width >= _LEAST_BF16_WIDTH and has_fast_bf16(use_cpu),
+        "bf16": not given.get("fp16") and width >= _MIN_BF16_WIDTH and has_fast_bf16(use_cpu),
         "save_steps": 10**9,  # saves follow the clock and the evaluations
         "save_total_limit": 2,
         "logging_steps": 0.1,

@@ -35,15 +35,15 @@ def make_student(teacher: Any, layers: int) -> Any:
     return student
 
 
-def sentence_pairs(examples: list[Example], most_sentences: int | None) -> list[Example]:
+def sentence_pairs(examples: list[Example], max_sentences: int | None) -> list[Example]:
     """The distinct sentences of `examples`, two at a time. A whole document would be one step's worth of work."""
     texts = distinct_texts(examples)
-    distinct = dict.fromkeys(sentence for text in texts for sentence in text.segments[:most_sentences])
+    distinct = dict.fromkeys(sentence for text in texts for sentence in text.segments[:max_sentences])
     sentences = [Text(number, 0, [sentence]) for number, sentence in enumerate(distinct)]
     return [Example(a, b, 1) for a, b in zip(sentences[::2], [*sentences[1::2], sentences[0]], strict=False)]
 
 
-class Imitation(Objective):
+class DistillationObjective(Objective):
     """The student matches the teacher's token states or sentence vectors, which the teacher's later layers expect."""
 
     def __init__(self, student: Any, teacher: nn.Module, recipe: Recipe, has_labels: bool) -> None:

@@ -1,6 +1,9 @@
 """The Trainer, with two learning rates, whole steps, the pipeline's scores for dev pairs, and saves by the clock."""
 
+import logging
 import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -8,20 +11,18 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate.utils import gather_object
+from tqdm.auto import tqdm
 from transformers import Trainer, TrainerCallback, TrainerState, TrainingArguments
 from transformers.trainer import TRAINER_STATE_NAME
 
-from ..quality.judged import Judged, gives_probabilities
-from ..quality.metrics import measure
-from .batches import Slots, StepSampler, collate
+from ..quality.metrics import Predictions, gives_probabilities, measure
+from .batches import Slots, StepSampler, collate, group_by_shared_texts
 from .examples import Example
-from .families import group_by_shared_texts
 from .objective import Objective
-from .processes import map_across_processes
-from .workspace import mark_complete
+from .run_folder import mark_complete
 
 _SAVE_SECONDS = 120
-_DEV_TOKENS_AT_ONCE = 32768
+_DEV_TOKENS_PER_BATCH = 32768
 
 
 class PairTrainer(Trainer):
@@ -31,24 +32,24 @@ class PairTrainer(Trainer):
 
     def __init__(self, objective: Objective, arguments: TrainingArguments, train: list[Example], dev: list[Example]):
         slots: Any = Slots(train)
-        super().__init__(objective, arguments, collate, slots, eval_dataset=Slots(dev), callbacks=[Schedule()])
+        super().__init__(objective, arguments, collate, slots, eval_dataset=Slots(dev), callbacks=[SaveCallback()])
         self._train, self._dev = train, dev
-        self._judged: dict[int, Judged] = {}
+        self._predictions: dict[int, Predictions] = {}
 
-    def train_and_judge(self, checkpoint: str | None) -> Judged:
+    def train_and_predict(self, checkpoint: str | None) -> Predictions:
         """Train, and give the best weights' scores of the dev pairs."""
         train_or_restore(self, checkpoint)
         best_step = self.state.global_step
         if self.state.best_model_checkpoint is not None and self.state.best_global_step not in (None, best_step):
             best_step = self.state.best_global_step
             self._load_best_model()
-        return self._judged.get(best_step) or judge_examples(self.model, self._dev, self.args)
+        return self._predictions.get(best_step) or predict_examples(self.model, self._dev, self.args)
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
-        judged = self._judged[self.state.global_step] = judge_examples(self.model, self._dev, self.args)
-        figures = measure(judged, resamples=0)
+        predictions = self._predictions[self.state.global_step] = predict_examples(self.model, self._dev, self.args)
+        metrics = measure(predictions, resamples=0)
         # Accuracy would depend on a threshold that is yet to be fitted.
-        metrics = {f"eval_{name}": figures[name] for name in ("auc", "spearman") if name in figures}
+        metrics = {f"eval_{name}": metrics[name] for name in ("auc", "spearman") if name in metrics}
         self.log(metrics)
         # Of two that rank alike, the later is the better.
         metrics["eval_ranking"] = next(iter(metrics.values()), 0.0) + 1e-12 * self.state.global_step
@@ -94,20 +95,20 @@ def train_or_restore(trainer: Trainer, checkpoint: str | None) -> None:
         trainer.train(resume_from_checkpoint=checkpoint)
 
 
-def judge_examples(objective: Objective, examples: list[Example], arguments: TrainingArguments) -> Judged:
-    size = max(1, _DEV_TOKENS_AT_ONCE * len(examples) // sum(example.tokens for example in examples))
+def predict_examples(objective: Objective, examples: list[Example], arguments: TrainingArguments) -> Predictions:
+    size = max(1, _DEV_TOKENS_PER_BATCH * len(examples) // sum(example.tokens for example in examples))
     # A chunk encodes each of its texts once.
     order = list(chain.from_iterable(group_by_shared_texts(examples, list(range(len(examples))), size)))
     chunks = [[examples[index] for index in order[start : start + size]] for start in range(0, len(order), size)]
     scores = np.empty(len(examples))
     scores[order] = np.concatenate(map_across_processes(objective.eval().scores, chunks, "Dev pairs", arguments))
     if not np.isfinite(scores).all():
-        raise ValueError("Training diverged: the scores are not finite. Start again with a lower --learning-rate.")
+        raise ValueError("Training diverged: the scores are not finite. Start again with a lower `learning_rate`.")
     labels = np.array([example.label for example in examples], dtype=float)
-    return Judged(labels, scores, scores >= 0.5, gives_probabilities(objective.config))
+    return Predictions(labels, scores, scores >= 0.5, gives_probabilities(objective.config))
 
 
-class Schedule(TrainerCallback):
+class SaveCallback(TrainerCallback):
     """Saves with each evaluation, and between them by the clock."""
 
     def on_train_begin(self, *_: Any, **__: Any) -> None:
@@ -132,3 +133,25 @@ class Schedule(TrainerCallback):
         if args.should_save:
             mark_complete(args.output_dir, state.global_step)
         self._saved_at = time.monotonic()
+
+
+def map_across_processes[Item](
+    function: Callable[[Item], Any], chunks: Sequence[Item], title: str, arguments: TrainingArguments
+) -> list:
+    """Share `chunks` out, run `function` on each without gradients, and give every process all of the results."""
+    mine = range(arguments.process_index, len(chunks), arguments.world_size)
+    bar = tqdm(mine, title, leave=False, mininterval=1, delay=1, disable=arguments.process_index > 0)
+    with torch.no_grad():
+        results = dict(gather_object([(index, function(chunks[index])) for index in bar]))
+    return [results[index] for index in range(len(chunks))]
+
+
+@contextmanager
+def speaking_only_in_the_main_process(arguments: TrainingArguments) -> Iterator[None]:
+    package = logging.getLogger("zhsim")
+    level = package.level
+    package.setLevel(logging.ERROR if arguments.process_index else level)
+    try:
+        yield
+    finally:
+        package.setLevel(level)

@@ -1,0 +1,64 @@
+"""Fits a HierBert's statistics to a user's unlabelled documents."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from ..modeling.segments import Segment, SegmentedText
+
+MIN_DOCUMENTS = 20  # what fewer have in common is their subject
+_PRIOR_DOCUMENTS = 10  # imagined ones with none of the terms, so that no term's weight falls to 0
+_COMPARED_DOCUMENTS = 200
+_TEXTS_PER_BATCH = 64
+
+
+def has_statistics(config: Any) -> bool:
+    return getattr(config, "remove_common_direction", False) or getattr(config, "lexical_size", 0) > 0
+
+
+@torch.no_grad()
+def fit_statistics(model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]) -> None:
+    """Set the direction that `texts` share, and lower the weight of the terms that many of them have."""
+    texts = [text[: model.config.max_sentences] for text in texts]
+    if model.config.remove_common_direction:
+        total = sum(functional.normalize(model.pool_sentences(part, vectors), dim=-1).sum(0) for part in _parts(texts))
+        model.common_direction.copy_(functional.normalize(torch.as_tensor(total), dim=0))
+    if model.config.lexical_size:
+        counts = torch.zeros_like(model.terms.ids)
+        for text in texts:
+            tokens = torch.tensor(list(set(chain.from_iterable(text))), device=counts.device)
+            counts[model.terms.ids[tokens[tokens < len(counts)]].unique()] += 1
+        model.terms.corpus_rarity.copy_(1 - counts / (len(texts) + _PRIOR_DOCUMENTS))
+
+
+@torch.no_grad()
+def fit_statistics_and_threshold(
+    model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]
+) -> None:
+    """The statistics move every cosine. The threshold for documents follows, so that as many random pairs pass."""
+    order: list[int] = np.random.default_rng(0).permutation(len(texts)).tolist()
+    sample = [texts[index] for index in order[:_COMPARED_DOCUMENTS]]
+
+    def sorted_scores() -> np.ndarray:
+        units = unit_vectors(model, sample, vectors).cpu()
+        scores = (units @ units.T).numpy()[np.triu_indices(len(units), 1)]
+        return np.sort(np.concatenate([[0, 1], scores.clip(0, 1)]))
+
+    before = sorted_scores()
+    fit_statistics(model, texts, vectors)
+    threshold = model.config.threshold_for(model.config.document_characters)
+    # Above 0, where every pair would be similar.
+    model.config.document_threshold = max(float(np.interp(threshold, before, sorted_scores())), 0.01)
+
+
+@torch.no_grad()
+def unit_vectors(model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]) -> torch.Tensor:
+    return torch.stack([unit for part in _parts(texts) for unit in model.encode_documents(part, vectors)])
+
+
+def _parts(texts: Sequence[SegmentedText]) -> list[Sequence[SegmentedText]]:
+    return [texts[start : start + _TEXTS_PER_BATCH] for start in range(0, len(texts), _TEXTS_PER_BATCH)]

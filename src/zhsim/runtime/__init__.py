@@ -1,0 +1,1 @@
+"""Loads, runs, exports and publishes models."""

@@ -1,0 +1,155 @@
+"""Runs an export. The model keeps its class, with ONNX Runtime in the place of its backbone and its head."""
+
+import math
+import os
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import nn
+from transformers import AutoModel
+
+from ..configuration.saving import save_atomically
+from ..modeling.batching import BatchBudget, length_mask
+from ..modeling.modeling_base import check_no_weights_missing
+from .export_format import (
+    ENCODER_FILE,
+    EXPORT_FORMAT,
+    HEAD_FILE,
+    WEIGHTS_FILE,
+    graph_files,
+    graphs_digest,
+    other_weights,
+    save_other_weights,
+)
+
+# Its official builds report to Microsoft, unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
+
+Arrays = Sequence[np.ndarray]
+
+_SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # seven times, in onnxruntime 1.32 on x86
+_FEW_TOKENS = 96
+_BATCH_TOKENS = 8192  # enough parts for the threads to share
+_TOKENS_PER_BATCH = 256  # so that a layer's activations stay in the processor's cache
+
+
+class Graph(nn.Module):
+    """An ONNX graph as a module. Its inputs are `[batch, length, ...]`."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__()
+        self.file = file.absolute()
+        self.anchor = nn.Parameter(torch.zeros(1), requires_grad=False)  # gives the model a device and a dtype
+        self._threads = torch.get_num_threads()
+        self._session = _open_session(file, self._threads)
+        # Opened now, as the file may be gone later.
+        self._one_thread_session = _open_session(file, 1) if self._threads > 1 else self._session
+        self._names = [graph_input.name for graph_input in self._session.get_inputs()]
+
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        arrays = [tensor.detach().numpy() for tensor in inputs]
+        outputs = self._run_all(_in_small_parts(arrays))
+        return torch.from_numpy(outputs[0] if len(outputs) == 1 else np.concatenate(outputs))
+
+    def _run_all(self, parts: list[Arrays]) -> list[np.ndarray]:
+        if self._threads == 1 or len(parts) < 2 * self._threads:
+            return [self._run(self._session, part) for part in parts]
+        # Most operators are too small to share out well. A part on each thread keeps all of them busy.
+        with ThreadPoolExecutor(self._threads) as pool:
+            return list(pool.map(partial(self._run, self._one_thread_session), parts))
+
+    def _run(self, session: Any, arrays: Arrays) -> np.ndarray:
+        inputs = (array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array for array in arrays)
+        return session.run(None, dict(zip(self._names, inputs, strict=True)))[0]
+
+
+class Encoder(Graph):
+    """Takes the backbone's arguments, with the longest row first."""
+
+    skips_padding = True
+
+    def __init__(self, file: Path, is_int8: bool) -> None:
+        super().__init__(file)
+        self._is_int8 = is_int8
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor]:  # type: ignore[override]
+        # A few short texts cost one pass over the weights, padded or not.
+        if input_ids.numel() <= _FEW_TOKENS and (not self._is_int8 or self._is_padding_exact):
+            return (super().forward(input_ids, attention_mask),)
+        return (self._run_each_length(input_ids, attention_mask),)
+
+    def _run_each_length(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        lengths, counts = (part.tolist() for part in attention_mask.sum(1).unique_consecutive(return_counts=True))
+        groups = zip(lengths, input_ids.split(counts), attention_mask.split(counts), strict=True)
+        parts = [
+            part
+            for length, ids, mask in groups
+            for part in _in_small_parts([ids[:, :length].numpy(), mask[:, :length].numpy()])
+        ]
+        outputs = self._run_all(parts)
+        states, start = np.zeros((*input_ids.shape, outputs[0].shape[2]), np.float32), 0
+        for output in outputs:
+            states[start : start + len(output), : output.shape[1]] = output
+            start += len(output)
+        return torch.from_numpy(states)
+
+    @cached_property
+    def _is_padding_exact(self) -> bool:
+        """On some processors padding moves a sum's last digit, which each layer's rounding to int8 would magnify."""
+        mask = length_mask([27, 18, 7], torch.device("cpu"))
+        inputs = torch.arange(5, 5 + mask.numel()).view(mask.shape), mask.long()
+        return torch.equal(super().forward(*inputs)[mask], self._run_each_length(*inputs)[mask])
+
+
+def _in_small_parts(arrays: Arrays) -> list[Arrays]:
+    rows, length = arrays[0].shape[:2]
+    count = min(math.ceil(rows * length / _TOKENS_PER_BATCH), rows)
+    return [arrays] if count == 1 else list(zip(*(np.array_split(array, count) for array in arrays), strict=True))
+
+
+def _open_session(file: Path, threads: int) -> Any:
+    if not file.is_file():
+        raise FileNotFoundError(f"{file.parent} is an export, and its {file.name} is missing.")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads slow the other graph
+    options.log_severity_level = 3
+    try:
+        return onnxruntime.InferenceSession(
+            file, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_WHEN_FUSED, enable_fallback=False
+        )
+    except Exception as error:  # its errors have no base class of their own
+        raise OSError(f"{file} is damaged, or needs a newer onnxruntime ({error}).") from error
+
+
+def load_export(folder: Path, config: Any) -> Any:
+    if config.export["format_version"] > EXPORT_FORMAT:
+        raise ValueError(f"{folder} is an export of format {config.export['format_version']}. Upgrade zhsim.")
+    with torch.device("meta"):
+        model = AutoModel.from_config(config, trust_remote_code=False)
+    model.backbone = Encoder(folder / ENCODER_FILE, config.export["precision"] == "int8")
+    setattr(model, "document_encoder" if model.reads_sentences else "head", Graph(folder / HEAD_FILE))
+    if graphs_digest(folder) != config.export["digest"]:
+        raise OSError(f"{folder} is damaged: its ONNX graphs have changed since the export. Copy or export it again.")
+    weights = load_file(folder / WEIGHTS_FILE, backend="pread")  # Windows cannot rename over a mapped file
+    check_no_weights_missing(folder, [name for name in other_weights(model) if name not in weights])
+    model.load_state_dict(model.state_dict() | weights, assign=True)
+    model.default_budget = lambda: BatchBudget(_BATCH_TOKENS)
+    model.save_pretrained = partial(save_atomically, model, write=partial(_write, model))
+    return model.requires_grad_(False).eval()
+
+
+def _write(model: Any, folder: str) -> None:
+    model.config.save_pretrained(folder)
+    save_other_weights(model, folder)
+    for graph in (module for module in model.modules() if isinstance(module, Graph)):
+        for file in graph_files(graph.file):
+            shutil.copyfile(file, Path(folder, file.name))

@@ -1,0 +1,120 @@
+"""Makes training pairs from a bank of texts: hard negatives, and the pairs that an FAQ implies."""
+
+import random
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..io.tables.grid import ReadOptions
+from ..io.tables.reader import pairs_dataset, read_pairs
+from ..io.tables.sources import Source
+from ..runtime.loading import ModelSource
+from .bank import Bank, read_faq
+from .matcher import Matcher
+from .shard import scratch_shard
+
+Labelled = tuple[str, str, float, str]  # the two texts, the label and the origin
+
+_NEAREST = 100
+_FAQ_PARTNERS = 4
+_HELD_OUT_SHARE = 0.1
+
+
+def mine_negatives(
+    pairs: Source, bank: Source, model: ModelSource = None, *, count: int = 1, **reading: Unpack[ReadOptions]
+) -> Any:
+    """A Dataset of `pairs` and, for each similar one, `count` different pairs that `model` finds hard to tell from it.
+
+    A text of `bank` is taken for a wrong answer when no chain of similar pairs links it to the first text, and it is
+    farther from that than the second text is. The new pairs are model-labelled.
+
+    Args:
+        pairs: Any source that `read_pairs` takes. With no labels, all are similar.
+        bank: Any source that `read_texts` takes.
+        model: The HierBert that finds them. None is the default model.
+        reading: The fields of `ReadOptions`, for `pairs`.
+    """
+    dataset, candidates = read_pairs(pairs, **reading), Bank.read(bank, {})
+    columns = dataset[:]
+    labels = columns.get("label", [1] * len(dataset))
+    rows = list(zip(columns["text"], columns["text_pair"], labels, columns["origin"], strict=True))
+    similar = [row for row in rows if row[2] >= 0.5]
+    if not similar:
+        raise ValueError(f"{dataset.info.dataset_name} has no similar pair to find negatives for.")
+    matcher = Matcher(model, None)
+    sides = Bank.of([(row[side], row[3]) for row in similar for side in (0, 1)])
+    side_keys, bank_keys = sides.keys(matcher.pipes), candidates.keys(matcher.pipes)
+    group_of, bank_texts = linked_groups(side_keys), candidates.texts
+    with scratch_shard(matcher, sides.texts) as own, scratch_shard(matcher, bank_texts) as others:
+        firsts = own.vectors[::2]
+        ceilings = firsts.cosines_with(own.vectors, np.arange(1, len(own), 2)[:, None]).numpy()
+        cosines, positions = others.nearest(firsts, _NEAREST)
+    used: set[tuple[str, str]] = set()
+    for (first, *_, origin), key, is_farther, found in zip(
+        similar, side_keys[::2], cosines < ceilings, positions, strict=True
+    ):
+        taken = 0
+        for position in found[is_farther]:
+            if (
+                taken < count
+                and group_of.get(other := bank_keys[position]) != group_of[key]
+                and (key, other) not in used
+            ):
+                used.add((key, other))
+                rows.append((first, bank_texts[position], 0, origin))
+                taken += 1
+    return pairs_dataset(rows, f"{dataset.info.dataset_name} with mined negatives")
+
+
+def faq_pairs(
+    faq: Source, model: ModelSource = None, *, hold_out: bool = True, seed: int = 0, **reading: Unpack[ReadOptions]
+) -> Any:
+    """Training and dev Datasets from questions that are grouped by their answers.
+
+    Each question is paired with up to four others of its answer, and with as many of other answers: its nearest, and
+    one at random. With `hold_out`, a tenth of the questions appear only in the dev pairs. Without it, dev is None.
+    """
+    name, bank, answers = read_faq(faq, reading)
+    matcher, generator = Matcher(model, None), random.Random(seed)
+    keys, texts = bank.keys(matcher.pipes), bank.texts
+    # A question that stands under two answers makes them one.
+    group_of = linked_groups([node for key, answer in zip(keys, answers, strict=True) for node in (key, (answer,))])
+    rows = list({key: row for row, key in enumerate(keys)}.values())
+    groups = {row: group_of[keys[row]] for row in rows}
+    members = defaultdict(list)
+    for row in generator.sample(rows, len(rows)):
+        members[groups[row]].append(row)
+    if len(members) < 2 or all(len(group) == 1 for group in members.values()):
+        raise ValueError(f"{name}: training needs two answers or more, and an answer with two questions or more.")
+    spare = [row for group in members.values() for row in group[1:]]
+    held = set(generator.sample(spare, max(1, round(_HELD_OUT_SHARE * len(spare))))) if hold_out else set()
+    kept = [row for row in rows if row not in held]
+    with scratch_shard(matcher, texts) as shard:
+        _, nearest = shard.nearest(shard.vectors, _NEAREST, np.isin(np.arange(len(texts)), kept))
+    partners = {group: [row for row in own if row not in held] for group, own in members.items()}
+
+    def pairs_of(row: int) -> Iterator[Labelled]:
+        own = partners[groups[row]]
+        similar = [other for other in generator.sample(own, min(len(own), _FAQ_PARTNERS + 1)) if other != row]
+        similar = similar[:_FAQ_PARTNERS]
+        hard, easy = (
+            [o for o in found if groups[o] != groups[row]] for found in (nearest[row], generator.choices(kept, k=20))
+        )
+        different = dict.fromkeys([*hard[: max(1, len(similar) - 1)], *easy][: max(1, len(similar))])
+        for label, others in ((1, similar), (0, different)):
+            yield from ((texts[row], texts[other], label, bank.records[row].origin) for other in others)
+
+    train, dev = ([pair for row in part for pair in pairs_of(row)] for part in (kept, sorted(held)))
+    return pairs_dataset(train, f"{name} paired by answer"), pairs_dataset(dev, f"{name} (held out)") if dev else None
+
+
+def linked_groups(ends: Sequence[Hashable]) -> dict[Hashable, int]:
+    """The connected group of each node, where `ends` are the ends of the edges, two at a time."""
+    numbers: dict[Hashable, int] = {}
+    edges = np.array([numbers.setdefault(node, len(numbers)) for node in ends]).reshape(-1, 2).T
+    _, groups = connected_components(coo_array((np.ones(edges.shape[1]), edges), shape=(len(numbers),) * 2))
+    return dict(zip(numbers, groups.tolist(), strict=True))

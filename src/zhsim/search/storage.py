@@ -1,0 +1,189 @@
+"""An index on disk: shards that never change, and a manifest that names them.
+
+An update writes new shards and then replaces the manifest, in one rename. So a kill leaves the old index or the new.
+A ledger lists the files that updates have made or may drop. Nothing else in the folder is ever deleted.
+"""
+
+import json
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyarrow import ArrowException
+
+from ..configuration.checkpoint_files import read_json
+from ..configuration.saving import flush_to_disk
+from ..io.outputs import MANIFEST, lock_at, not_ours, read_manifest, shard_files
+from .checked_file import CheckedFile
+from .shard import GRAPH_SUFFIX, Shard
+
+INDEX_FORMAT = 2
+
+_LOCK = "update.lock"
+_MAX_REMOVED = 0.2
+_LEDGER = "update.log"
+
+_HEADING = b"zhsim wrote the files below, and deletes those that index.json does not name.\n"
+
+
+@dataclass(frozen=True)
+class LiveShard:
+    shard: Shard
+    is_live: np.ndarray
+
+    @classmethod
+    def write(cls, folder: Path, batches: Iterable[Any]) -> LiveShard:
+        file = folder / f"shard-{uuid.uuid4().hex[:12]}.arrow"
+        _record(folder, [file.name, file.with_suffix(GRAPH_SUFFIX).name])
+        shard = Shard.write(file, batches)
+        for written in shard.files:
+            flush_to_disk(written.path)
+        return cls(shard, np.ones(len(shard), dtype=bool))
+
+    def __len__(self) -> int:
+        return int(self.is_live.sum())
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """An index at one moment. It can be read after later updates have deleted its files."""
+
+    models: dict[str, Any]
+    parts: list[LiveShard]
+    next_number: int
+    format_version: int = INDEX_FORMAT
+
+
+def manifest_stamp(folder: Path) -> tuple[int, ...]:
+    """Changes with each update."""
+    if not (folder / MANIFEST).is_file():
+        raise FileNotFoundError(f"{folder} is not an index: it has no {MANIFEST}. Build one with `zhsim index`.")
+    stat = (folder / MANIFEST).stat()
+    return stat.st_ino, stat.st_mtime_ns, stat.st_size
+
+
+def read_snapshot(folder: Path, earlier: Snapshot | None = None) -> Snapshot:
+    opened = {part.shard.files[0].path: part.shard for part in earlier.parts} if earlier else {}
+    while True:
+        stamp, manifest = manifest_stamp(folder), _read_manifest(folder)
+        try:
+            parts = [_read_part(folder, entry, opened) for entry in manifest["shards"]]
+            return Snapshot(manifest["models"], parts, manifest["next_row"], manifest["format_version"])
+        except (OSError, LookupError, TypeError, ArrowException) as error:
+            if stamp == manifest_stamp(folder):  # and so not an update that has just deleted a shard
+                raise OSError(f"{folder} is damaged or incomplete. {error}") from error
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    manifest = read_json(folder / MANIFEST)
+    if not (isinstance(manifest, dict) and isinstance(version := manifest.get("format_version"), int)):
+        raise FileNotFoundError(f"{folder} is not an index: its {MANIFEST} is not zhsim's.")
+    if version > INDEX_FORMAT:
+        raise ValueError(
+            f"{folder} has index format {version}, and this zhsim reads up to {INDEX_FORMAT}. Upgrade zhsim."
+        )
+    return manifest
+
+
+def _read_part(folder: Path, entry: dict[str, Any], opened: dict[Path, Shard]) -> LiveShard:
+    sizes = {folder / Path(name).name: size for name, size in entry["files"].items()}
+    if cut := next((file for file, size in sizes.items() if file.stat().st_size != size), None):
+        raise OSError(f"{cut.name} has the wrong size. Copy or build the index again.")
+    checksums = entry.get("checksums", {})  # format 1 has none, and gains them at its next update
+    shard = opened.get(min(sizes)) or Shard(*(CheckedFile(file, checksums.get(file.name)) for file in sorted(sizes)))
+    return LiveShard(shard, ~np.isin(shard.numbers, entry["removed"]))
+
+
+def check_free(folder: Path, replace: bool) -> dict[str, Any]:
+    """Refuse a folder that is someone else's. Gives the models of an index that is to be replaced."""
+    if read_manifest(folder):
+        if not replace:
+            raise FileExistsError(f"{folder} is an index already. Use `Index.add`, `Index.remove` or `replace=True`.")
+        return _read_manifest(folder)["models"]
+    if folder.exists() and not (folder.is_dir() and _has_only_leftovers(folder)):
+        raise FileExistsError(f"{folder} already exists and is not an index or an empty folder. Choose a new name.")
+    return {}
+
+
+@contextmanager
+def updating(folder: Path) -> Iterator[None]:
+    """One writer at a time. Afterwards, its files and the earlier ones are deleted unless the manifest names them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with lock_at(folder / _LOCK):
+        _record(folder, shard_files(read_manifest(folder)) - _read_ledger(folder))
+        try:
+            yield
+        finally:
+            if (manifest := read_manifest(folder)) or not (folder / MANIFEST).exists():
+                _delete_recorded(folder, but=shard_files(manifest))
+
+
+def commit(folder: Path, snapshot: Snapshot) -> Snapshot:
+    parts = _compact(folder, [part for part in snapshot.parts if len(part)])
+    shards = [
+        {
+            "files": {file.path.name: file.content.size for file in part.shard.files},
+            "checksums": {file.path.name: file.checksums() for file in part.shard.files},
+            "removed": part.shard.numbers[~part.is_live].tolist(),
+        }
+        for part in parts
+    ]
+    manifest = {"format_version": INDEX_FORMAT, "next_row": snapshot.next_number, "models": snapshot.models}
+    staged = folder / f"index-{uuid.uuid4().hex[:12]}.json"
+    _record(folder, [staged.name])
+    staged.write_text(json.dumps(manifest | {"shards": shards}), encoding="utf-8")
+    flush_to_disk(staged)
+    staged.replace(folder / MANIFEST)
+    return Snapshot(snapshot.models, parts, snapshot.next_number)
+
+
+def _compact(folder: Path, parts: list[LiveShard]) -> list[LiveShard]:
+    """Keep each shard at least twice the size of the next, and mostly live. Nothing is encoded again."""
+    groups: list[list[LiveShard]] = []
+    for part in parts:
+        groups.append([part])
+        while len(groups) > 1 and sum(map(len, groups[-2])) < 2 * sum(map(len, groups[-1])):
+            groups[-2:] = [groups[-2] + groups[-1]]
+    return [
+        group[0]
+        if len(group) == 1 and group[0].is_live.mean() >= 1 - _MAX_REMOVED
+        else LiveShard.write(folder, chain.from_iterable(part.shard.batches(part.is_live) for part in group))
+        for group in groups
+    ]
+
+
+def _has_only_leftovers(folder: Path) -> bool:
+    """Of a first build that was killed."""
+    return {path.name for path in folder.iterdir()} <= {_LOCK, _LEDGER, *_read_ledger(folder)}
+
+
+def _read_ledger(folder: Path) -> set[str]:
+    file = folder / _LEDGER
+    content = file.read_bytes() if file.exists() else b""
+    if content and not content.startswith(_HEADING):
+        raise not_ours(file)
+    # A kill can tear the last line.
+    return {Path(name).name for name in content.removeprefix(_HEADING).decode().split("\n")[:-1]}
+
+
+def _record(folder: Path, names: Iterable[str]) -> None:
+    """Call it before the files are made, so that a kill leaves none unlisted."""
+    with (folder / _LEDGER).open("ab") as file:
+        file.write((b"" if file.tell() else _HEADING) + "".join(f"{name}\n" for name in names).encode())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _delete_recorded(folder: Path, but: set[str]) -> None:
+    spare = [folder / name for name in _read_ledger(folder) - but]
+    for file in spare:
+        with suppress(OSError):  # on Windows, a reader holds it until a later update
+            file.unlink()
+    if not any(map(Path.exists, spare)):
+        (folder / _LEDGER).unlink(missing_ok=True)
