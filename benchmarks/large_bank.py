@@ -30,7 +30,7 @@ def ours(folder: Path) -> Callable:
 
 def approximate_recall(folder: Path) -> Callable:
     index = zhsim.Index(folder)
-    (part,) = index._current().parts
+    (part,) = index._current().shards
 
     def recall(queries: list[str]) -> float:
         (encoded,) = index.matcher.encode(queries)
@@ -45,7 +45,7 @@ def peer(folder: Path, cross_encoder: Path) -> Callable:
     import torch
     from sentence_transformers import CrossEncoder, SentenceTransformer, util
 
-    shard = read_snapshot(folder).parts[0].shard
+    shard = read_snapshot(folder).shards[0].shard
     vectors = torch.from_numpy(shard.vectors.dense)
     encoder, reranker = (
         SentenceTransformer(find_recipe("hierbert", None)[1].backbone),

@@ -8,14 +8,14 @@ from scipy.sparse import issparse
 from sklearn.metrics import roc_auc_score
 
 from data import LabelledPairs
-from zhsim.pipelines.threshold import most_accurate_threshold
+from zhsim.pipelines.threshold import best_threshold
 
 
 def accuracy_and_auc(
     dev: LabelledPairs, dev_scores: Sequence[float], test: LabelledPairs, scores: Sequence[float]
 ) -> str:
     """Table cells: test accuracy at the threshold that is best on dev, test AUC, and dev AUC."""
-    threshold = most_accurate_threshold(dev_scores, dev.is_similar)
+    threshold = best_threshold(dev_scores, dev.is_similar)
     accuracy = np.mean((np.array(scores) >= threshold) == test.is_similar)
     auc, dev_auc = roc_auc_score(test.is_similar, scores), roc_auc_score(dev.is_similar, dev_scores)
     return f"{accuracy:.2%} | {auc:.3f} | {dev_auc:.3f}"

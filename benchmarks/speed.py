@@ -22,7 +22,7 @@ import zhsim
 from data import bq, fudan_documents, lcqmc
 from speed_models import DEV_PAIRS
 from timing import Rival, spread
-from zhsim.pipelines.threshold import most_accurate_threshold
+from zhsim.pipelines.threshold import best_threshold
 
 ROUNDS = 3
 RIVALS = {
@@ -166,7 +166,7 @@ def accuracy(benchmark: Benchmark, names: Sequence[str]) -> None:
     for name in names:
         rival = benchmark.rival(name)
         if name in PEERS:
-            threshold = most_accurate_threshold(rival.run(dev.pairs)[1], dev.is_similar)
+            threshold = best_threshold(rival.run(dev.pairs)[1], dev.is_similar)
         else:
             threshold = benchmark.threshold(name)
         scores = rival.run(test.pairs)[1]

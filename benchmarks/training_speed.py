@@ -22,7 +22,7 @@ import cross_encoders
 import zhsim
 from data import bq, lcqmc
 from timing import spread
-from zhsim.pipelines.threshold import most_accurate_threshold
+from zhsim.pipelines.threshold import best_threshold
 
 LAYERS, ROUNDS, PAIRS = 3, 3, 320
 SECONDS, TRIAL_PAIRS, DEV_PAIRS = 40, 384, 2000
@@ -86,7 +86,7 @@ def equal_time(data: Path, scratch: Path) -> None:
         pairs = round(SECONDS / trial * TRIAL_PAIRS / BQ_BATCH) * BQ_BATCH
         spent, score = stepping_seconds(partial(run, pairs))
         scores = np.array(score())
-        accuracy = np.mean((scores >= most_accurate_threshold(scores, dev.is_similar)) == dev.is_similar)
+        accuracy = np.mean((scores >= best_threshold(scores, dev.is_similar)) == dev.is_similar)
         print(f"| {name} | {spent:.0f} | {pairs:,} | {pairs / spent:.0f} | {accuracy:.1%} |", flush=True)
 
 

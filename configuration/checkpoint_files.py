@@ -15,6 +15,8 @@ WEIGHTS_FILE = re.compile(r"model(-\d{5}-of-\d{5})?\.safetensors(\.index\.json)?
 _HUB_ARGUMENTS = ("cache_dir", "local_files_only", "revision", "subfolder", "token")
 
 _JSON_FILES = ("config.json", "tokenizer_config.json", "tokenizer.json", "normalization.json", WEIGHTS_INDEX)
+# Formats 1 and 2 had these settings. A new checkpoint cannot, and an old one that has one switched on keeps its scores.
+_RETIRED_SETTINGS = ("weigh_by_rarity", "passage_characters")
 
 
 def find_file(checkpoint: str | os.PathLike, name: str, arguments: dict[str, Any]) -> Path | None:
@@ -45,3 +47,8 @@ def naming_damaged_json(checkpoint: str | os.PathLike, arguments: dict[str, Any]
             if file:
                 read_json(file)
         raise
+
+
+def without_idle_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Saved settings, less the retired ones that are switched off."""
+    return {name: value for name, value in settings.items() if value or name not in _RETIRED_SETTINGS}

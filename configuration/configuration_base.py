@@ -2,13 +2,13 @@
 
 import os
 import sys
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 
 from .remote_code import write_entry_module
-from .saving import PrivatePushMixin, save_atomically
+from .saving import SafeSaveMixin
 
 FORMAT_VERSION = 2
 TASK = "text-similarity"
@@ -30,7 +30,7 @@ def check_threshold(threshold: float | None) -> None:
 
 
 @strict
-class SimilarityConfig(PrivatePushMixin, PreTrainedConfig):
+class SimilarityConfig(SafeSaveMixin, PreTrainedConfig):
     """Settings shared by the zhsim models.
 
     Args:
@@ -73,7 +73,7 @@ class SimilarityConfig(PrivatePushMixin, PreTrainedConfig):
         check_threshold(self.threshold_for(sys.maxsize))
 
     @classmethod
-    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self:
         model_type = config_dict.get("model_type", cls.model_type)
         if "text_config" not in config_dict and model_type != cls.model_type:
             raise not_a_checkpoint(model_type)
@@ -97,7 +97,7 @@ class SimilarityConfig(PrivatePushMixin, PreTrainedConfig):
 
     def save_pretrained(self, save_directory: str | os.PathLike, push_to_hub: bool = False, **kwargs: Any) -> None:
         """Save the config and the checkpoint's code. Every save of a model or a pipeline comes through here."""
-        save_atomically(self, save_directory, self._write, push_to_hub=push_to_hub, **kwargs)
+        self._save(save_directory, self._write, push_to_hub=push_to_hub, **kwargs)
 
     def _write(self, folder: str, **kwargs: Any) -> None:
         super().save_pretrained(folder, **kwargs)

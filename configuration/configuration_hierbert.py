@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from huggingface_hub.dataclasses import strict
 
+from .checkpoint_files import without_idle_settings
 from .configuration_base import SimilarityConfig
 
 # What makes `SentenceTransformer` call the whole model, uncut, and not pool its backbone.
@@ -26,31 +27,33 @@ _SENTENCE_TRANSFORMERS_FILES = {
 class HierBertConfig(SimilarityConfig):
     """Settings of `HierBertForLongTextSimilarity`, beside those of `SimilarityConfig`.
 
-    Args:
-        sentence_pooling: How token states become a sentence vector, by sentence-transformers' names: "mean", "cls",
-            "max", "mean_sqrt_len_tokens", "weightedmean" or "lasttoken". Several are concatenated.
+    From tokens to a sentence:
+        sentence_pooling: By sentence-transformers' names: "mean", "cls", "max", "mean_sqrt_len_tokens",
+            "weightedmean" or "lasttoken". Several are concatenated.
         sentence_projections: Linear layers after the pooling, each as `{"size": int, "bias": bool, "tanh": bool}`.
-        normalize_sentences: Scale each sentence vector to length 1.
-        max_sentences: Read only this many sentences of a document. The paper has 80; the default reads them all.
-        use_document_encoder: Run the Transformer over the sentence vectors. It is off in stage one of training.
-        document_layers: Layers of that Transformer.
-        document_heads: Attention heads in each of them.
-        document_dropout: Dropout in each of them.
-        document_window: The Transformer reads this many sentences at a time, so that its cost is linear in length.
+        normalize_sentences: Scale each sentence embedding to length 1.
+
+    The Transformer over sentences:
+        use_document_encoder: Run it. It is off in stage one of training.
+        document_layers, document_heads, document_dropout: Its sizes.
+        document_window: It reads this many sentences at a time, so that its cost is linear in length.
         learn_position_scale: Multiply the positions by a learned factor that starts at 0. The paper adds them whole.
-        weigh_by_length: In the document's mean, weigh each sentence by its tokens, so that a greeting or a page number
-            counts for little. The paper has no weights.
-        weigh_by_rarity: Also weigh each sentence by the mean rarity of its tokens.
-        lead_weight: The first sentence's extra weight in that mean, as titles and leads name the subject.
-        lead_tokens: That extra weight falls by a factor of e in this many tokens.
-        remove_common_direction: Remove from the vector the direction that all texts share.
-        lexical_size: The columns of a second, lexical part of the vector, or 0 for none.
-        lexical_share: Its share of the vector's squared length, and so of the cosine of two documents.
-        topic_count: The columns of a third part, which training adds when its labels sort the documents into topics.
-        topic_weight: Its length for a text whose topic is certain, where the other two have a length of 1 together.
-        short_tokens: A text with no more tokens has no lexical part and keeps the common direction: two questions
-            that share their words often differ in meaning.
-        long_tokens: A text with this many has both changes in full. In between, they grow evenly.
+
+    The mean over sentences:
+        max_sentences: Read only this many. The paper has 80; the default reads them all.
+        weigh_by_length: Weigh each by its tokens, so that a greeting counts for little. The paper has no weights.
+        lead_weight, lead_tokens: The first sentence's extra weight, as titles and leads name the subject, and the
+            count of tokens in which that falls by a factor of e.
+
+    What a long text's embedding gains beyond the paper:
+        remove_common_direction: Remove the direction that all texts share.
+        lexical_size, lexical_share: The columns of a hashed TF-IDF part, or 0 for none, and its share of the cosine.
+        topic_count, topic_weight: The columns of a part that training adds when its labels sort the documents into
+            topics, and its length for a text whose topic is certain.
+        short_tokens, long_tokens: These grow evenly, from nothing at the first length to full at the second: two
+            questions that share their words often differ in meaning.
+
+    The loss and the label:
         contrastive_margin: The cosine distance past which a pair labelled 0 has no loss.
         document_threshold: When set, replaces `threshold` for a pair with a document in it. A mean of many sentences
             gives lower cosines than one sentence does, so no single threshold suits both.
@@ -66,17 +69,19 @@ class HierBertConfig(SimilarityConfig):
     sentence_pooling: list[str] = field(default_factory=lambda: ["mean"])
     sentence_projections: list[dict] = field(default_factory=list)
     normalize_sentences: bool = False
-    max_sentences: int | None = None
+
     use_document_encoder: bool = True
     document_layers: int = 2
     document_heads: int = 4
     document_dropout: float | int = 0.1
     document_window: int = 512
     learn_position_scale: bool = True
+
+    max_sentences: int | None = None
     weigh_by_length: bool = True
-    weigh_by_rarity: bool = False
     lead_weight: float | int = 0.0
     lead_tokens: int = 96
+
     remove_common_direction: bool = False
     lexical_size: int = 0
     lexical_share: float | int = 0.65
@@ -84,10 +89,14 @@ class HierBertConfig(SimilarityConfig):
     topic_weight: float | int = 0.5
     short_tokens: int = 16
     long_tokens: int = 48
+
     contrastive_margin: float | int = 0.5
     document_threshold: float | int | None = None
     document_characters: int = 150
     question_characters: int | None = None
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**without_idle_settings(kwargs))
 
     @property
     def projection_dim(self) -> int:

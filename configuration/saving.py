@@ -24,21 +24,12 @@ HUB = "https://huggingface.co"
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
-def save_atomically(owner: Any, folder: str | os.PathLike, write: Callable[..., Any], **kwargs: Any) -> list[Path]:
-    """Run `write(staging_folder, **kwargs)`, and move its files into `folder` only when all of them are on disk.
-
-    `kwargs` are those of `owner.save_pretrained`, whose `push_to_hub=True` is honoured after the move.
-    """
-    folder = Path(folder)
-    push = kwargs.pop("push_to_hub", False)
-    hub_arguments = {"repo_id": folder.name} | {name: kwargs.pop(name) for name in _HUB_ARGUMENTS if name in kwargs}
-    folder.mkdir(parents=True, exist_ok=True)
+def save_atomically(folder: str | os.PathLike, write: Callable[[str], object]) -> list[Path]:
+    """Run `write(staging_folder)`, and move its files into `folder` only when all of them are on disk."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder) as staging:
-        write(staging, **kwargs)
-        saved = _move_files(Path(staging), folder)
-    if push:
-        owner.push_to_hub(**hub_arguments)
-    return saved
+        write(staging)
+        return _move_files(Path(staging), Path(folder))
 
 
 @contextmanager
@@ -66,7 +57,7 @@ def is_empty_folder(folder: Path) -> bool:
     return folder.is_dir() and all(path.name.startswith(STAGING_PREFIX) for path in folder.iterdir())
 
 
-def flush_to_disk(file: Path) -> None:
+def _flush_to_disk(file: Path) -> None:
     with file.open("rb+") as handle:
         os.fsync(handle.fileno())
 
@@ -76,7 +67,7 @@ def _move_files(staging: Path, folder: Path) -> list[Path]:
     for file in files:
         if file.suffix == ".safetensors":  # written for its owner alone, whatever the umask
             file.chmod(files[0].stat().st_mode)
-        flush_to_disk(file)
+        _flush_to_disk(file)
     names = [file.name for file in files]
     changed = [name for name in names if not _is_same(staging / name, folder / name)]
     stale = _earlier_weights(folder) - set(names) if any(map(WEIGHTS_FILE.fullmatch, names)) else set()
@@ -93,7 +84,7 @@ def _swap_files(staging: Path, folder: Path, changed: list[str], stale: set[str]
     for name in keys:
         if not (staging / name).exists():
             shutil.copy(folder / name, staging)
-            flush_to_disk(staging / name)
+            _flush_to_disk(staging / name)
     others = [name for name in changed if name not in keys]
     earlier = staging / EARLIER_FILES
     earlier.mkdir()
@@ -131,8 +122,17 @@ def push_endpoint(named: str | None) -> str:
     return (named or HUB).rstrip("/")
 
 
-class PrivatePushMixin:
-    """Goes before a transformers class that has `push_to_hub`."""
+class SafeSaveMixin:
+    """Goes before a transformers class that has `save_pretrained` and `push_to_hub`."""
+
+    def _save(self, folder: str | os.PathLike, write: Callable[..., object], **kwargs: Any) -> list[Path]:
+        """`kwargs` are those of `save_pretrained`. They go to `write`, but for a push, which follows the save."""
+        push = kwargs.pop("push_to_hub", False)
+        hub_arguments = {name: kwargs.pop(name) for name in _HUB_ARGUMENTS if name in kwargs}
+        saved = save_atomically(folder, lambda staging: write(staging, **kwargs))
+        if push:
+            self.push_to_hub(hub_arguments.pop("repo_id", Path(folder).name), **hub_arguments)
+        return saved
 
     def push_to_hub(
         self, repo_id: str, *, private: bool | None = None, endpoint: str | None = None, **kwargs: Any

@@ -1,5 +1,3 @@
-"""From a backbone or foreign weights to a zhsim checkpoint."""
+"""From a backbone or foreign weights to a zhsim checkpoint, and from that to ONNX graphs."""
 
-from .checkpoint import from_backbone, from_state_dict
-
-__all__ = ["from_backbone", "from_state_dict"]
+import transformers  # noqa: F401  # Registration runs on this import, so it must come before any module here.

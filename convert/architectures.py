@@ -1,9 +1,11 @@
 """The architectures that can be built, each with its default backbone and its paper's settings."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
+from ..configuration.configuration_base import SimilarityConfig
 from ..modeling.modeling_abcnn import AbcnnForSequencePairClassification
+from ..modeling.modeling_base import SimilarityModel
 from ..modeling.modeling_bimpm import BimpmForSequencePairClassification
 from ..modeling.modeling_cross_encoder import CrossEncoderForSequencePairClassification
 from ..modeling.modeling_eramm import ErammForSequencePairClassification
@@ -27,11 +29,11 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Architecture:
-    model_class: Any
+    model_class: type[SimilarityModel]
     presets: dict[str | None, Recipe]
 
 
-def _on_either_bert(model_class: Any, **settings: Any) -> Architecture:
+def _on_either_bert(model_class: type[SimilarityModel], **settings: Any) -> Architecture:
     recipes = {None: Recipe(CHINESE_BERT, **settings), "paper": Recipe(PAPER_BACKBONE, **settings)}
     return Architecture(model_class, recipes)
 
@@ -85,7 +87,7 @@ ARCHITECTURES = {
 }
 
 
-def find_recipe(architecture: str, preset: str | None) -> tuple[Any, Recipe]:
+def find_recipe(architecture: str, preset: str | None) -> tuple[type[SimilarityModel], Recipe]:
     """The model class and the recipe that two names stand for."""
     if architecture not in ARCHITECTURES:
         raise ValueError(f"Unknown architecture {architecture!r}. Choose from {', '.join(ARCHITECTURES)}.")
@@ -93,3 +95,7 @@ def find_recipe(architecture: str, preset: str | None) -> tuple[Any, Recipe]:
     if preset not in found.presets:
         raise ValueError(f"Unknown preset {preset!r}. Choose from {', '.join(filter(None, found.presets))}.")
     return found.model_class, found.presets[preset]
+
+
+def config_class_of(model_class: type[SimilarityModel]) -> type[SimilarityConfig]:
+    return cast(type[SimilarityConfig], model_class.config_class)

@@ -7,19 +7,28 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerFast,
+)
 from transformers.utils import logging
 
 from ..configuration.checkpoint_files import naming_damaged_json
 from ..configuration.configuration_base import SimilarityConfig
 from ..configuration.saving import EARLIER_FILES, STAGING_PREFIX
 from ..modeling.fast_backbone import first_position
+from ..modeling.modeling_base import check_no_weights_missing
 
 _MAX_SEGMENT_TOKENS = 512
 _REPOSITORY = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
-def read_config(name: str, **hub_arguments: Any) -> Any:
+def read_config(name: str, **hub_arguments: Any) -> PreTrainedConfig:
     """The config of a Hub repository or a folder, without running any code of its own."""
     if Path(name).is_dir():
         if not Path(name, "config.json").is_file():
@@ -34,7 +43,9 @@ def read_config(name: str, **hub_arguments: Any) -> Any:
     return AutoConfig.from_pretrained(name, trust_remote_code=False, **hub_arguments)
 
 
-def load_backbone(name: str, layers: int | None, auto_class: Any = AutoModel) -> tuple[Any, Any]:
+def load_backbone(
+    name: str, layers: int | None, auto_class: type[AutoModel | AutoModelForMaskedLM] = AutoModel
+) -> tuple[PreTrainedModel, PreTrainedTokenizerFast]:
     """The encoder of a Hub repository or a folder, in fp32 and cut to its first `layers` layers, and its tokenizer."""
     config = read_config(name)
     if isinstance(config, SimilarityConfig):
@@ -47,32 +58,33 @@ def load_backbone(name: str, layers: int | None, auto_class: Any = AutoModel) ->
         keep_first_layers(config, layers)
     with _without_load_report(), naming_damaged_json(name, {}):
         encoder, report = auto_class.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
-        raise ValueError(f"{name} lacks {len(missing)} of its encoder's weights, such as {missing[0]}.")
+    check_no_weights_missing(name, [key for key in report["missing_keys"] if not key.startswith("pooler.")])
     if hasattr(encoder, "pooler"):
         encoder.pooler = None
     encoder.config.name_or_path = ""  # a local path must not travel with the checkpoint
     with naming_damaged_json(name, {}):
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    if not isinstance(tokenizer, PreTrainedTokenizerFast):
+        raise ValueError(f"The backbone's {type(tokenizer).__name__} is not a fast tokenizer, which zhsim needs.")
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise ValueError(f"{name} has no vocabulary. Save the backbone's tokenizer in the same folder.")
     return encoder, tokenizer
 
 
-def keep_first_layers(config: Any, layers: int) -> None:
+def keep_first_layers(config: PreTrainedConfig, layers: int) -> None:
     config.num_hidden_layers = layers
     if getattr(config, "layer_types", None):
         config.layer_types = config.layer_types[:layers]
 
 
-def max_segment_tokens(encoder: Any) -> int:
+def max_segment_tokens(encoder: PreTrainedModel) -> int:
     """The most tokens that `encoder` is given at once."""
     positions = getattr(encoder.config, "max_position_embeddings", _MAX_SEGMENT_TOKENS)
     return min(_MAX_SEGMENT_TOKENS, positions - first_position(encoder))
 
 
 @torch.no_grad()
-def add_embeddings(encoder: Any, known: int, total: int) -> None:
+def add_embeddings(encoder: PreTrainedModel, known: int, total: int) -> None:
     """Give the ids from `known` up to `total` random embeddings, with the mean and spread of the known ones."""
     weights = encoder.resize_token_embeddings(total, mean_resizing=False).weight
     spread, mean = torch.std_mean(weights[:known], dim=0)

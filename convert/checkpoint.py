@@ -9,16 +9,18 @@ from typing import Any
 import torch
 
 from ..configuration.saving import atomic_folder
-from ..model_cards import hub_name, write_card
-from ..modeling.modeling_baseline import Baseline
-from .architectures import find_recipe
+from ..model_cards.card import hub_name, write_card
+from ..modeling.modeling_base import SimilarityModel
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
+from ..modeling.tokenization_zhsim import ZhsimTokenizer
+from .architectures import config_class_of, find_recipe
 from .backbone import add_embeddings, load_backbone, max_segment_tokens
 from .sentence_modules import read_sentence_modules
 from .state_dict import load_exactly, read_state_dict
 from .tokenizer import convert_tokenizer
-from .vector_statistics import fill_common_direction, fill_term_tables
+from .vector_statistics import fill_statistics
 
-_TOKENIZER_SETTINGS = {"passage_characters", "unsplit_characters", "long_text"}
+_TOKENIZER_SETTINGS = {"unsplit_characters", "long_text"}
 
 
 def from_backbone(
@@ -41,7 +43,7 @@ def from_backbone(
         preset: "paper" for the paper's backbone and settings.
         seed: Seeds the new weights.
         settings: Fields of the architecture's config, such as `use_gate=False`, or the tokenizer's
-            `passage_characters`, `unsplit_characters` or `long_text`.
+            `unsplit_characters` or `long_text`.
     """
     with atomic_folder(output) as folder:
         _save(folder, *build(architecture, backbone, layers, preset, seed, settings))
@@ -85,42 +87,34 @@ def build(
     seed: int,
     settings: dict[str, Any],
     is_tuned: bool = True,
-) -> tuple[Any, Any, str]:
+) -> tuple[SimilarityModel, ZhsimTokenizer, str]:
     """A new model, its tokenizer and its backbone's name, in memory."""
     model_class, recipe = find_recipe(architecture, preset)
-    config_fields = {field.name for field in dataclasses.fields(model_class.config_class)}
+    config_class = config_class_of(model_class)
+    config_fields = {field.name for field in dataclasses.fields(config_class)}
     if unknown := settings.keys() - config_fields - _TOKENIZER_SETTINGS:
-        raise ValueError(f"{model_class.config_class.__name__} has no setting {min(unknown)!r}.")
+        raise ValueError(f"{config_class.__name__} has no setting {min(unknown)!r}.")
     name = os.fspath(recipe.backbone if backbone is None else backbone)
     settings = (recipe.tuned if is_tuned and name == recipe.backbone and layers is None else {}) | settings
     tokenizer_settings = recipe.tokenizer | {key: settings.pop(key) for key in _TOKENIZER_SETTINGS & settings.keys()}
 
     with torch.random.fork_rng(devices=[]):
         encoder, source_tokenizer = load_backbone(name, layers)
-        pooling, pooler_weights = read_sentence_modules(name) if model_class.reads_sentences else ({}, {})
+        pooling, pooler_weights = read_sentence_modules(name) if model_class.by_sentence else ({}, {})
         settings = pooling | recipe.config | settings
-        if issubclass(model_class, Baseline):  # they read no windows
-            tokenizer_settings["max_tokens"] = max_segment_tokens(encoder) // model_class.texts_in_a_window - 2
-        tokenizer = convert_tokenizer(
-            source_tokenizer,
-            by_sentence=model_class.reads_sentences,
-            segment_tokens=max_segment_tokens(encoder),
-            **tokenizer_settings,
-        )
+        tokenizer_settings |= model_class.tokenizer_settings(max_segment_tokens(encoder))
+        tokenizer = convert_tokenizer(source_tokenizer, **tokenizer_settings)
         torch.default_generator.manual_seed(seed)
         add_embeddings(encoder, len(source_tokenizer), len(tokenizer))
-        model = model_class(model_class.config_class(text_config=encoder.config, preset=preset, **settings))
+        model = model_class(config_class(text_config=encoder.config, preset=preset, **settings))
     model.start_from(encoder)
-    if pooler_weights:
-        model.sentence_pooler.load_state_dict(pooler_weights)
-    if hasattr(model, "terms"):
-        fill_term_tables(model.terms, tokenizer)
-    if hasattr(model, "common_direction"):
-        fill_common_direction(model, tokenizer)
+    if isinstance(model, HierBertForLongTextSimilarity):
+        model.sentence_pooler.load_state_dict(pooler_weights, strict=bool(pooler_weights))
+        fill_statistics(model, tokenizer)
     return model, tokenizer, name
 
 
-def _save(folder: Path, model: Any, tokenizer: Any, backbone: str) -> None:
+def _save(folder: Path, model: SimilarityModel, tokenizer: ZhsimTokenizer, backbone: str) -> None:
     tokenizer.save_pretrained(folder)
     model.save_pretrained(folder)
     write_card(folder, model.config, tokenizer, base_model=hub_name(backbone))

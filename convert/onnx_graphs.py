@@ -5,43 +5,45 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import torch
 from torch import nn
 from torch.export import Dim
 from torch.onnx.ops import symbolic
 
-from ..runtime.export_format import ENCODER_FILE, HEAD_FILE
+from ..modeling.modeling_base import SimilarityModel
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from .int8_layers import Int8Linear, input_peaks, quantize_backbone
 
 _OPSET = 23  # the first with a fused attention
 
 
 @torch.no_grad()
-def write_graphs(model: Any, folder: Path, run_on_samples: Callable[[], object] | None) -> None:
+def write_graphs(model: SimilarityModel, encoder: Path, head: Path, run: Callable[[], object] | None) -> None:
     """The graphs are int8 when given a function that runs `model` on typical texts. The model is used up."""
-    peaks = input_peaks(model, run_on_samples) if run_on_samples else {}
+    peaks = input_peaks(model, run) if run else {}
     if peaks:
         quantize_backbone(model.backbone, peaks)
     mask = torch.arange(5) < torch.tensor([[5], [3], [4]])
     inputs = {"input_ids": torch.full(mask.shape, 5), "attention_mask": mask.long()}
-    write_graph(_TokenStates(model.backbone), inputs, "states", folder / ENCODER_FILE)
-    if model.reads_sentences:
+    write_graph(_TokenStates(model.backbone), inputs, "states", encoder)
+    if isinstance(model, HierBertForLongTextSimilarity):
         inputs = {"states": torch.zeros(3, 5, model.sentence_pooler.size), "mask": mask}
-        write_graph(model.document_encoder, inputs, "document_states", folder / HEAD_FILE)
+        write_graph(model.document_encoder, inputs, "document_states", head)
         return
-    model.head.lstm = _OnnxLstm(model.head.lstm, peaks.get(model.head.lstm))
+    lstm = cast(nn.LSTM, model.get_submodule("head.lstm"))
+    model.set_submodule("head.lstm", _OnnxLstm(lstm, peaks.get(lstm)))
     size = model.config.text_config.hidden_size
     inputs = {"states": torch.zeros(3, 5, size), "mask": mask}
     inputs |= {"pair_states": torch.zeros(3, 4, size), "pair_mask": mask[:, :4].clone()}
-    write_graph(model.head, inputs, "logits", folder / HEAD_FILE)
+    write_graph(model.get_submodule("head"), inputs, "logits", head)
 
 
 def write_graph(module: nn.Module, inputs: dict[str, torch.Tensor], output: str, file: Path) -> None:
     """The first two axes of each input, the batch and the length, can be of any size."""
     with _quietly():
-        program: Any = torch.onnx.export(
+        program = torch.onnx.export(
             module.eval(),
             tuple(inputs.values()),
             input_names=list(inputs),
@@ -51,6 +53,7 @@ def write_graph(module: nn.Module, inputs: dict[str, torch.Tensor], output: str,
             dynamo=True,
             verbose=False,
         )
+    assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
     program.save(file, external_data=False)
@@ -71,7 +74,7 @@ class _OnnxLstm(nn.Module):
     With `peaks`, the input weights, which are nearly all of the work, go before it as an int8 layer.
     """
 
-    def __init__(self, lstm: Any, peaks: torch.Tensor | None) -> None:
+    def __init__(self, lstm: nn.LSTM, peaks: torch.Tensor | None) -> None:
         super().__init__()
         self.size = size = lstm.hidden_size
         # From torch's order of the gates (input, forget, cell, output) to ONNX's (input, output, forget, cell).

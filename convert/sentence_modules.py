@@ -1,12 +1,12 @@
 """Reads how a sentence-transformers model turns token states into a sentence vector."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers.utils import cached_file
 
+from ..configuration.checkpoint_files import find_file, read_json
 from .state_dict import read_state_dict
 
 # The flags of older releases, in the order in which their vectors are concatenated.
@@ -24,7 +24,7 @@ def read_sentence_modules(name: str) -> tuple[dict[str, Any], dict[str, torch.Te
     """The HierBert settings and `SentencePooler` weights that reproduce `name`. A plain encoder has neither."""
     settings: dict[str, Any] = {}
     weights: dict[str, torch.Tensor] = {}
-    if _find(name, "modules.json") is None:
+    if find_file(name, "modules.json", {}) is None:
         return settings, weights
     for module in _read_json(name, "modules.json"):
         kind, folder = module["type"].rpartition(".")[2], module["path"]
@@ -55,13 +55,9 @@ def _unsupported(name: str, what: str) -> ValueError:
     return ValueError(f"{name} has {what}. zhsim can keep Pooling, then Dense (linear or tanh), then Normalize.")
 
 
-def _find(name: str, file: str) -> str | None:
-    return cached_file(name, file, _raise_exceptions_for_missing_entries=False)
-
-
-def _find_weights(name: str, folder: str) -> str:
-    return _find(name, f"{folder}/model.safetensors") or str(cached_file(name, f"{folder}/pytorch_model.bin"))
+def _find_weights(name: str, folder: str) -> Path | str:
+    return find_file(name, f"{folder}/model.safetensors", {}) or str(cached_file(name, f"{folder}/pytorch_model.bin"))
 
 
 def _read_json(name: str, file: str) -> Any:
-    return json.loads(Path(str(cached_file(name, file))).read_text(encoding="utf-8"))
+    return read_json(Path(str(cached_file(name, file))))

@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from ..modeling.modeling_base import SimilarityModel
 from ..modeling.spelling import SPELLING_TOKENS
 
 _CONTAINERS = ("state_dict", "model_state_dict", "model")
@@ -32,14 +33,16 @@ def read_state_dict(source: str | os.PathLike | Mapping[str, Any]) -> dict[str, 
     return dict(content)
 
 
-def load_exactly(model: Any, weights: Mapping[str, torch.Tensor], key_map: Mapping[str, str]) -> None:
+def load_exactly(model: SimilarityModel, weights: Mapping[str, torch.Tensor], key_map: Mapping[str, str]) -> None:
     """Load `weights` into `model`, refusing any that is missing, unexpected, misshapen or not finite."""
     expected = model.state_dict()
     renamed = _rename(weights, key_map)
     embeddings = model.get_input_embeddings().weight
     embeddings_key = next(key for key, parameter in model.named_parameters() if parameter is embeddings)
     if (given := renamed.get(embeddings_key)) is not None:
-        renamed[embeddings_key] = _with_spelling_rows(given, expected[embeddings_key], model.config.text_config)
+        renamed[embeddings_key] = _with_spelling_rows(
+            given, expected[embeddings_key], model.config.text_config.vocab_size
+        )
 
     shared = sorted(expected.keys() & renamed.keys())
     problems = {
@@ -60,7 +63,7 @@ def load_exactly(model: Any, weights: Mapping[str, torch.Tensor], key_map: Mappi
     model.load_state_dict(renamed)
 
 
-def _read_file(file: Path) -> Any:
+def _read_file(file: Path) -> object:
     try:
         return load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
     except (pickle.UnpicklingError, SafetensorError, RuntimeError, EOFError) as error:
@@ -82,9 +85,9 @@ def _rename(weights: Mapping[str, torch.Tensor], key_map: Mapping[str, str]) -> 
     return {key: weights[source] for key, source in sources.items() if not _UNUSED.fullmatch(key)}
 
 
-def _with_spelling_rows(given: torch.Tensor, current: torch.Tensor, text_config: Any) -> torch.Tensor:
+def _with_spelling_rows(given: torch.Tensor, current: torch.Tensor, vocabulary_size: int) -> torch.Tensor:
     """Weights trained with the backbone's own vocabulary have no rows for the spelling tokens, which come last."""
-    known = text_config.vocab_size - len(SPELLING_TOKENS)
+    known = vocabulary_size - len(SPELLING_TOKENS)
     if given.shape[1:] == current.shape[1:] and known <= len(given) < len(current):
         return torch.cat([given[:known].to(current), current[known:]])
     return given

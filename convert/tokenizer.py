@@ -11,6 +11,7 @@ from typing import Any
 import regex
 from opencc import OpenCC
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers
+from transformers import PreTrainedTokenizerFast
 
 from ..modeling.spelling import SPELLING_TOKENS
 from ..modeling.tokenization_zhsim import TOKENIZER_FILES, ZhsimTokenizer
@@ -38,10 +39,8 @@ _RADICALS = dict(
 )
 
 
-def convert_tokenizer(source: Any, **settings: Any) -> ZhsimTokenizer:
+def convert_tokenizer(source: PreTrainedTokenizerFast, **settings: Any) -> ZhsimTokenizer:
     """The vocabulary of `source` plus the spelling tokens, with the `settings` of a `ZhsimTokenizer`."""
-    if not hasattr(source, "backend_tokenizer"):
-        raise ValueError(f"The backbone's {type(source).__name__} is not a fast tokenizer, which zhsim needs.")
     if source.pad_token is None:
         raise ValueError("The backbone's tokenizer has no padding token. Choose an encoder such as BERT or XLM-R.")
     backend = Tokenizer.from_str(source.backend_tokenizer.to_str())
@@ -53,7 +52,7 @@ def convert_tokenizer(source: Any, **settings: Any) -> ZhsimTokenizer:
         tables = Path(folder, TOKENIZER_FILES["normalization_file"])
         tables.write_text(json.dumps({"characters": character_table()}), encoding="utf-8")
         return ZhsimTokenizer(
-            str(tables), tokenizer_object=backend, split_special_tokens=True, **source.special_tokens_map, **settings
+            str(tables), tokenizer_object=backend, split_special_tokens=True, **source.special_tokens_map | settings
         )
 
 

@@ -1,10 +1,13 @@
 """A new HierBert's IDF table and common direction, from its backbone alone, so that it needs no corpus."""
 
 import json
-from typing import Any
 
 import torch
 from torch.nn import functional
+
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
+from ..modeling.terms import Terms
+from ..modeling.tokenization_zhsim import ZhsimTokenizer
 
 # A Unigram vocabulary stores each token's cost in nats. In XLM-R's, 的 costs 7, 经济 11 and 鳄 16.
 _COMMON_COST, _RARE_COST = 9.0, 16.0
@@ -37,24 +40,32 @@ _NEUTRAL_PROSE = """
 """
 
 
-def fill_term_tables(terms: Any, tokenizer: Any) -> None:
-    """Fill a `Terms`. A vocabulary with no costs, such as WordPiece, gives every word the same weight."""
+def fill_statistics(model: HierBertForLongTextSimilarity, tokenizer: ZhsimTokenizer) -> None:
+    if model.config.lexical_size:
+        _fill_terms(model.terms, tokenizer)
+    if model.config.remove_common_direction:
+        _fill_common_direction(model, tokenizer)
+
+
+def _fill_terms(terms: Terms, tokenizer: ZhsimTokenizer) -> None:
+    """A vocabulary with no costs, such as WordPiece, gives every word the same weight."""
     model = json.loads(tokenizer.backend_tokenizer.to_str())["model"]
     costs = {token: -score for token, score in model["vocab"] if score < 0} if model["type"] == "Unigram" else {}
     special, first_with_word = set(tokenizer.all_special_tokens), dict[str, int]()
-    ids, rarity = [], []
-    for token_id, token in enumerate(tokenizer.convert_ids_to_tokens(range(len(tokenizer)))):
+    ids, idf = [], []
+    for token_id, token in enumerate(tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))):
         word = (token or "").removeprefix("▁")
         ids.append(first_with_word.setdefault(word, token_id))
         cost = min(costs.get(word, costs.get(token, _RARE_COST)), _RARE_COST)
         is_word = token not in special and any(map(str.isalnum, word))
-        rarity.append(is_word * max(cost - _COMMON_COST, 0) / (_RARE_COST - _COMMON_COST))
+        idf.append(is_word * max(cost - _COMMON_COST, 0) / (_RARE_COST - _COMMON_COST))
     terms.ids.copy_(torch.tensor(ids))
-    terms.rarity.copy_(torch.tensor(rarity))
+    terms.idf.copy_(torch.tensor(idf))
 
 
 @torch.no_grad()
-def fill_common_direction(model: Any, tokenizer: Any) -> None:
+def _fill_common_direction(model: HierBertForLongTextSimilarity, tokenizer: ZhsimTokenizer) -> None:
+    """The direction that a backbone gives to prose on any subject. Left in, it makes all documents look alike."""
     sentences = tokenizer.segment([tokenizer.normalize(sentence) for sentence in _NEUTRAL_PROSE.split()])
     mean = torch.stack(list(model.eval().encode_sentences(sentences).values())).mean(0)
     model.common_direction.copy_(functional.normalize(mean, dim=0))

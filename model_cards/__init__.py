@@ -1,5 +1,3 @@
 """A checkpoint's model card: written at conversion or training, and kept true as its metrics change."""
 
-from .card import copy_card, hub_name, record_results, write_card, write_hub_card
-
-__all__ = ["copy_card", "hub_name", "record_results", "write_card", "write_hub_card"]
+import transformers  # noqa: F401  # Registration runs on this import, so it must come before any module here.

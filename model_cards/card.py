@@ -1,6 +1,5 @@
 """Writes and updates `README.md`. An update touches only the results, so that the owner's edits stay."""
 
-import hashlib
 import logging
 import os
 import re
@@ -13,7 +12,10 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from jinja2 import Environment, StrictUndefined
 
 from ..configuration.checkpoint_files import find_file
+from ..configuration.configuration_base import SimilarityConfig
 from ..configuration.saving import save_atomically
+from ..io.digests import digest
+from ..modeling.tokenization_zhsim import ZhsimTokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -34,38 +36,42 @@ _TITLES = {
 
 
 def write_card(
-    folder: Path, config: Any, tokenizer: Any, base_model: str | None, training: dict[str, Any] | None = None
+    folder: Path,
+    config: SimilarityConfig,
+    tokenizer: ZhsimTokenizer,
+    base_model: str | None,
+    training: dict[str, Any] | None = None,
 ) -> None:
     """Write a new card. `base_model` is a Hub repository, or None. `training` has the facts of a `zhsim train` run."""
     _save(_new_card(config, base_model, training, tokenizer), folder)
 
 
 def record_results(
-    folder: Path, config: Any, data_name: str, metrics: dict[str, Any], was_fitted: bool = False
+    folder: Path, config: SimilarityConfig, data_name: str, metrics: dict[str, Any], was_fitted: bool = False
 ) -> None:
     """Add metrics to a card. Those measured with other weights or another calibration are removed."""
-    card, digest = _open_card(folder, config), _digest(folder)
+    card, weights = _open_card(folder, config), _digest(folder)
     new = as_eval_results(data_name, metrics, was_fitted)
     kept = [
         result
-        for result in (card.data.eval_results or [] if _results_digest(card) in (None, digest) else [])
+        for result in (_results(card) if _results_digest(card) in (None, weights) else [])
         if not any((result.dataset_name, result.dataset_split) == (n.dataset_name, n.dataset_split) for n in new)
     ]
-    _set_results(card, config, kept + new, digest)
+    _set_results(card, config, kept + new, weights)
     _save(card, folder)
 
 
-def write_hub_card(source: Path, folder: Path, config: Any, repo: str, on_hub: Path | None) -> None:
+def write_hub_card(source: Path, folder: Path, config: SimilarityConfig, repo: str, on_hub: Path | None) -> None:
     """Write into `folder` the card of the checkpoint in `source`, as it should read in the Hub repository `repo`.
 
     `on_hub` is the card that is there now. If it is not as a push left it, it stays, and only its results follow.
     """
-    card, digest = _open_card(source, config), _digest(folder)
+    card, weights = _open_card(source, config), _digest(folder)
     if (recorded := _results_digest(card)) is not None:
         is_current = recorded == _digest(source)
         if not is_current:
             logger.warning("The model has changed since the card's metrics were measured, so they are left out.")
-        _set_results(card, config, card.data.eval_results or [] if is_current else [], digest)
+        _set_results(card, config, _results(card) if is_current else [], weights)
     card.text = card.text.replace(_LOCAL_MODEL, f'model="{repo}"')
     content = "" if on_hub is None else on_hub.read_text(encoding="utf-8-sig")
     is_edited = bool(content) and content != _signed(content)
@@ -74,19 +80,19 @@ def write_hub_card(source: Path, folder: Path, config: Any, repo: str, on_hub: P
             card.data[name] = value
     elif is_edited:
         logger.warning("The card on the Hub was written or edited there, so its text stays. To replace it, delete it.")
-        if _results_digest(edited) in (None, digest):
+        if _results_digest(edited) in (None, weights):
             return
-        _set_results(edited, config, (card.data.eval_results or []) if recorded else [], digest)
+        _set_results(edited, config, _results(card) if recorded else [], weights)
         card = edited
-    if card.data.eval_results:
-        card.data.model_name = repo.rpartition("/")[2]
+    if _results(card):
+        card.data["model_name"] = repo.rpartition("/")[2]
     (folder / _CARD).write_text(str(card) if is_edited else _signed(str(card)), encoding="utf-8", newline="")
 
 
 def _signed(content: str) -> str:
     """With a last line by which a later push can tell that nobody has edited it."""
     content = _SIGNATURE.sub("", content).rstrip()
-    return f"{content}\n\n<!-- pushed by zhsim {hashlib.sha256(content.encode()).hexdigest()[:16]} -->\n"
+    return f"{content}\n\n<!-- pushed by zhsim {digest([content])} -->\n"
 
 
 def copy_card(model: str, folder: Path) -> None:
@@ -105,7 +111,10 @@ def hub_name(model: str | os.PathLike) -> str | None:
 
 
 def _new_card(
-    config: Any, base_model: str | None, training: dict[str, Any] | None = None, tokenizer: Any = None
+    config: SimilarityConfig,
+    base_model: str | None,
+    training: dict[str, Any] | None = None,
+    tokenizer: ZhsimTokenizer | None = None,
 ) -> ModelCard:
     data = ModelCardData(
         language="zh",
@@ -126,36 +135,35 @@ def _new_card(
     return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{text}\n")
 
 
-def _open_card(folder: Path, config: Any) -> Any:
+def _open_card(folder: Path, config: SimilarityConfig) -> ModelCard:
     if not (folder / _CARD).exists():
         return _new_card(config, base_model=None)
     return ModelCard((folder / _CARD).read_text(encoding="utf-8-sig"))
 
 
-def _set_results(card: Any, config: Any, results: list[EvalResult], digest: str) -> None:
-    card.data.eval_results = results or None
-    card.data.model_name = card.data.model_name or config.model_type
+def _set_results(card: ModelCard, config: SimilarityConfig, results: list[EvalResult], weights: str) -> None:
+    card.data["eval_results"] = results or None
+    card.data["model_name"] = card.data.get("model_name") or config.model_type
     sets: dict[tuple, list[EvalResult]] = {}
     for result in results:
         sets.setdefault((result.dataset_name, result.dataset_split), []).append(result)
-    section = _render("results.md", config=config, sets=sets, digest=digest)
+    section = _render("results.md", config=config, sets=sets, digest=weights)
     card.text, replaced = _RESULTS.subn(lambda _: section, card.text, count=1)
     if not replaced:
         card.text = f"{card.text.rstrip()}\n\n{section}\n"
 
 
-def _results_digest(card: Any) -> str | None:
+def _results(card: ModelCard) -> list[EvalResult]:
+    return card.data.get("eval_results") or []
+
+
+def _results_digest(card: ModelCard) -> str | None:
     return found[1] if (found := _RESULTS.search(card.text)) else None
 
 
 def _digest(folder: Path) -> str:
     """Of the files that the metrics depend on."""
-    digest = hashlib.sha256()
-    for path in [folder / "config.json", *sorted(folder.glob("*.safetensors"))]:
-        with path.open("rb") as file:
-            while block := file.read(2**20):
-                digest.update(block)
-    return digest.hexdigest()[:16]
+    return digest([folder / "config.json", *sorted(folder.glob("*.safetensors"))])
 
 
 def _render(template: str, **values: Any) -> str:
@@ -169,8 +177,8 @@ def _as_plain_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&!~$#\"]", r"\\\g<0>", " ".join(text.split()))
 
 
-def _save(card: Any, folder: Path) -> None:
-    save_atomically(card, folder, lambda staging: card.save(Path(staging, _CARD)))
+def _save(card: ModelCard, folder: Path) -> None:
+    save_atomically(folder, lambda staging: card.save(Path(staging, _CARD)))
 
 
 def metric_rows(metrics: dict[str, Any]) -> list[tuple[str, str, str]]:

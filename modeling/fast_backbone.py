@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, TypeGuard, cast
 
 import torch
+from torch import nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
 
 from .layers import attend
+
+if TYPE_CHECKING:
+    from transformers import BertLayer, BertModel
 
 # These share BERT's layers exactly. Any other backbone is run as it is.
 _MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
@@ -18,21 +22,24 @@ _MIN_WEIGHTS = 2**16  # a smaller layer takes less time than the detour
 _IS_FASTER = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
-def can_run_unpadded(backbone: Any) -> bool:
+def can_run_unpadded(backbone: nn.Module) -> TypeGuard["BertModel"]:
     config = getattr(backbone, "config", None)
     if config is None or config.model_type not in _MODEL_TYPES or config.is_decoder:
         return False
     return config._attn_implementation == "sdpa"
 
 
-def first_position(backbone: Any) -> int:
+def first_position(backbone: nn.Module) -> int:
     """XLM-R and its kin count positions from after the padding id."""
     padding_id = getattr(getattr(backbone, "embeddings", None), "padding_idx", None)
     return 0 if padding_id is None else padding_id + 1
 
 
-def run_unpadded(backbone: Any, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    """The `[batch, length, hidden]` states. The inputs are on the CPU, so that a GPU is not waited for."""
+def run_unpadded(backbone: "BertModel", input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    """The `[batch, length, hidden]` states. Only the attention, which is cheap, sees the tokens as padded rows.
+
+    The inputs are on the CPU, so that a GPU is not waited for.
+    """
     device, (batch, length) = backbone.device, mask.shape
     real = mask.flatten().nonzero()[:, 0]
     # A padded place repeats the last token before it, and is masked.
@@ -44,7 +51,7 @@ def run_unpadded(backbone: Any, input_ids: torch.Tensor, mask: torch.Tensor) -> 
     def as_rows(tokens: torch.Tensor) -> torch.Tensor:
         return (tokens.index_select(0, places) if is_padded else tokens).unflatten(0, (batch, length))
 
-    def run_layer(layer: Any, states: torch.Tensor) -> torch.Tensor:
+    def run_layer(layer: "BertLayer", states: torch.Tensor) -> torch.Tensor:
         attention = layer.attention.self
         query, key, value = (
             as_rows(project(states)).unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
@@ -59,20 +66,22 @@ def run_unpadded(backbone: Any, input_ids: torch.Tensor, mask: torch.Tensor) -> 
     types = torch.zeros_like(input_ids)
     states = backbone.embeddings(input_ids=input_ids[None], token_type_ids=types[None], position_ids=positions[None])[0]
     recompute = backbone.training and backbone.is_activation_checkpointing
-    for layer in backbone.encoder.layer:
+    for layer in cast("list[BertLayer]", backbone.encoder.layer):
         states = checkpoint(run_layer, layer, states, use_reentrant=False) if recompute else run_layer(layer, states)
     return as_rows(states)
 
 
 def onednn_linear(device: torch.device) -> AbstractContextManager:
-    """A context for inference. No weight is copied, so none can go stale."""
+    """A context for inference: torch's default, MKL, leaves half of an AMD processor with AVX-512 unused."""
     is_plain = not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling())
     is_usable = _IS_FASTER and device.type == "cpu" and torch.backends.mkldnn.enabled
     return _Reroute() if is_usable and is_plain else nullcontext()
 
 
 class _Reroute(TorchFunctionMode):
-    def __torch_function__(self, function: Callable, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
+    def __torch_function__(
+        self, function: Callable, types: object, args: tuple = (), kwargs: dict | None = None
+    ) -> object:
         if function is functional.linear and not kwargs and _suits(args[1]):
             return function(args[0].to_mkldnn(), *args[1:]).to_dense()
         return function(*args, **kwargs or {})

@@ -1,7 +1,6 @@
 """Layers that more than one model can use. States are `[batch, length, size]`, and masks are true at real tokens."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import nn
@@ -57,7 +56,7 @@ class BiLstm(nn.LSTM):
         def mirrored(rows: torch.Tensor) -> torch.Tensor:
             return rows.flatten(0, 1).index_select(0, mirror.flatten()).view(rows.shape)
 
-        def read(weights: Any, is_backward: bool) -> torch.Tensor:
+        def read(weights: list, is_backward: bool) -> torch.Tensor:
             rows = states
             if in_bf16:
                 with torch.autocast("cpu", torch.bfloat16):

@@ -7,25 +7,24 @@ which can be most of a model, only the rows of the tokens that were encoded are.
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
-from typing import Any
 
 import torch
+from transformers import PreTrainedModel
 
 _WEIGHTS_PER_CHARACTER = 2**18  # reading these takes a small part of the time that encoding a character does
 
 
 class ModelState:
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        self._embeddings, tensors = _weights(model)
-        device = tensors[0].device.type
+    """`embeddings` are the tables of word embeddings, and `tensors` all other weights."""
+
+    def __init__(self, model: PreTrainedModel, embeddings: list[torch.Tensor], tensors: list[torch.Tensor]) -> None:
+        self._embeddings, device = embeddings, model.device
         self._summary = (
             list(map(id, model.modules())),
-            [(tensor.dtype, tensor.device, tensor.shape) for tensor in (*self._embeddings, *tensors)],
-            _checksums(tensors),
-            torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device),
+            [(tensor.dtype, tensor.device, tensor.shape) for tensor in (*embeddings, *tensors)],
+            _checksums(tensors, device),
+            torch.is_autocast_enabled(device.type) and torch.get_autocast_dtype(device.type),
             repr({name: value for name, value in vars(model.config).items() if name != "text_config"}),
-            (id(tokenizer), len(tokenizer)),
-            {name: value for name, value in vars(tokenizer).items() if isinstance(value, int | str)},
         )
         self._tokens: set[int] = set()
         self._rows: tuple[list[int], list[torch.Tensor]] = [], []  # in one tuple, as threads share it
@@ -47,34 +46,25 @@ class ModelState:
         )
 
 
-def is_worth_checking(model: Any, characters: int) -> bool:
-    """Whether a `ModelState` can be had, at a small cost beside that of encoding so many characters."""
-    # An adapter can be switched with no change to any weight.
-    if hasattr(model, "peft_config") or hasattr(model.backbone, "peft_config"):
-        return False
-    _, tensors = _weights(model)
+def read_state(model: PreTrainedModel, embeddings: list[torch.Tensor], characters: int) -> ModelState | None:
+    """None where the weights cannot be read, or encoding so many characters would not repay that."""
+    tensors = [t for t in chain(model.parameters(), model.buffers()) if not any(t is table for table in embeddings)]
     # An offloaded weight is on the meta device, and a quantised one is a subclass.
     are_readable = all(type(t) in (torch.Tensor, torch.nn.Parameter) and not t.is_meta for t in tensors)
-    return are_readable and sum(map(torch.numel, tensors)) <= characters * _WEIGHTS_PER_CHARACTER
-
-
-def _weights(model: Any) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
-    """The word embeddings, which an export lacks, and all other tensors."""
-    embeddings = [] if model.config.export else [model.get_input_embeddings().weight]
-    tensors = chain(model.parameters(), model.buffers())
-    return embeddings, [tensor for tensor in tensors if not any(tensor is table for table in embeddings)]
+    is_cheap = sum(map(torch.numel, tensors)) <= characters * _WEIGHTS_PER_CHARACTER
+    return ModelState(model, embeddings, tensors) if are_readable and is_cheap else None
 
 
 @torch.no_grad()
-def _checksums(tensors: list[torch.Tensor]) -> bytes:
+def _checksums(tensors: list[torch.Tensor], device: torch.device) -> bytes:
     """Each matrix times a fixed random vector, which runs at the speed of memory and tells each place apart."""
-    parts = []
-    with torch.autocast(tensors[0].device.type, enabled=False):
+    parts = [torch.empty(0, device=device)]
+    with torch.autocast(device.type, enabled=False):
         for tensor in tensors:
             values = tensor.float()
             if values.dim() > 1:
                 values = values.flatten(1) @ _random_vector(values[0].numel(), values.device)
-            parts.append(values.flatten().to(tensors[0].device))
+            parts.append(values.flatten().to(device))
     return torch.cat(parts).cpu().numpy().tobytes()
 
 

@@ -5,17 +5,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self, cast
 
 import torch
+from torch import nn
 from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, PreTrainedModel
 
 from ..configuration.checkpoint_files import find_file, naming_damaged_json, read_json
 from ..configuration.configuration_base import SimilarityConfig
-from ..configuration.saving import PrivatePushMixin, save_atomically
+from ..configuration.saving import SafeSaveMixin
 from .batching import BatchBudget, join_ids, length_mask, map_in_batches
 from .fast_backbone import can_run_unpadded, onednn_linear, run_unpadded
+from .interface import SegmentCache
+from .model_state import ModelState, read_state
 from .segments import Segment, SegmentedText
 from .tokenization_zhsim import TOKENIZER_FILES
 
@@ -31,11 +34,12 @@ def check_no_weights_missing(checkpoint: object, missing: Sequence[str]) -> None
         )
 
 
-class SimilarityModel(PrivatePushMixin, PreTrainedModel):
-    """A model that splits into `encode`, which sees each text alone, and `match`, which scores two encodings."""
+class SimilarityModel(SafeSaveMixin, PreTrainedModel):
+    """A `PairModel` in torch. `by_sentence` says how its tokenizer must segment a text."""
 
     config: SimilarityConfig
-    reads_sentences: bool
+    name_or_path: str
+    by_sentence: ClassVar[bool] = False
     base_model_prefix = "backbone"
     supports_gradient_checkpointing = True
     # The losses are means over pairs. Seeing **kwargs in forward, Trainer would not divide them when it accumulates.
@@ -50,31 +54,51 @@ class SimilarityModel(PrivatePushMixin, PreTrainedModel):
         self._tokenizer_files: dict[str, bytes] = {}
         self._loaded_vocab_size = config.text_config.vocab_size
 
-    def _new_backbone(self) -> Any:
+    def _new_backbone(self) -> nn.Module:
         backbone = AutoModel.from_config(self.config.text_config)
         if hasattr(backbone, "pooler"):
             backbone.pooler = None  # unused weights break distributed training
         return backbone
 
+    @classmethod
+    def tokenizer_settings(cls, segment_tokens: int) -> dict[str, int]:
+        """For a backbone that reads so many tokens at once."""
+        return {"by_sentence": cls.by_sentence, "segment_tokens": segment_tokens}
+
     def start_from(self, encoder: PreTrainedModel) -> None:
         """Take a pretrained encoder's weights."""
         self.backbone = encoder
 
-    def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None) -> list[torch.Tensor]:
-        """The encoding of each text. It does not depend on the other texts, so it can be stored and reused."""
+    def encode(
+        self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None, cache: SegmentCache | None = None
+    ) -> list[torch.Tensor]:
         raise NotImplementedError
 
     def match(
         self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
     ) -> torch.Tensor:
-        """The `[batch]` scores, from 0 to 1, of pairs of encodings."""
         raise NotImplementedError
 
+    def default_budget(self) -> BatchBudget:
+        return BatchBudget.for_device(self.device)
+
+    def embedding_size(self) -> int:
+        raise ValueError("This model reads two texts together and has no vector for one. Use a HierBert model.")
+
     def check_can_score(self) -> None:
-        """Raise if the model's scores would mean nothing."""
+        pass
 
     def check_has_states(self, purpose: str) -> None:
-        """Raise if an encoding is not what a backbone made of a text, which `purpose` needs."""
+        pass
+
+    def encoding_state(self, characters: int) -> ModelState | None:
+        # An adapter can be switched with no change to any weight.
+        has_adapters = hasattr(self, "peft_config") or hasattr(self.backbone, "peft_config")
+        return (
+            None
+            if has_adapters
+            else read_state(self, [cast(torch.Tensor, self.get_input_embeddings().weight)], characters)
+        )
 
     def _read_segments(
         self,
@@ -83,7 +107,7 @@ class SimilarityModel(PrivatePushMixin, PreTrainedModel):
         budget: BatchBudget | None,
     ) -> dict[Segment, torch.Tensor]:
         """Run the backbone once on each distinct segment, keeping what `reduce(states, mask)` gives for it."""
-        distinct, budget = sorted(set(chain.from_iterable(texts))), self._budget(budget)
+        distinct, budget = sorted(set(chain.from_iterable(texts))), budget or self.default_budget()
         # Past a few batches, the backward pass runs each again, so that a long document's activations are not all held.
         recompute = torch.is_grad_enabled() and sum(map(len, distinct)) > _MAX_BATCHES_HELD * budget.tokens
 
@@ -95,36 +119,32 @@ class SimilarityModel(PrivatePushMixin, PreTrainedModel):
             return checkpoint(run, batch, torch.empty(0, device=self.device), use_reentrant=False)
 
         read = run_twice if recompute else run
-        is_padding_free = can_run_unpadded(self.backbone) or getattr(self.backbone, "skips_padding", False)
-        return dict(zip(distinct, map_in_batches(read, distinct, budget, len, is_padding_free), strict=True))
+        return dict(zip(distinct, map_in_batches(read, distinct, budget, len, self._skips_padding()), strict=True))
 
     def _run_backbone(self, batch: list[Segment]) -> tuple[torch.Tensor, torch.Tensor]:
         """The `[batch, length, hidden]` states, and their mask."""
         mask = length_mask(list(map(len, batch)), torch.device("cpu"))
-        input_ids = torch.full(mask.shape, self.config.text_config.pad_token_id or 0).masked_scatter(
-            mask, join_ids(batch)
-        )
+        padding = torch.full(mask.shape, self.config.text_config.pad_token_id or 0)
+        states = self._token_states(padding.masked_scatter(mask, join_ids(batch)), mask)
+        return states, mask.to(states.device)
+
+    def _token_states(self, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         device = self.device
         with onednn_linear(device):
             if can_run_unpadded(self.backbone):
-                states = run_unpadded(self.backbone, input_ids, mask)
-            else:
-                states = self.backbone(input_ids=input_ids.to(device), attention_mask=mask.long().to(device))[0]
-        return states, mask.to(device)
+                return run_unpadded(self.backbone, input_ids, mask)
+            return self.backbone(input_ids=input_ids.to(device), attention_mask=mask.long().to(device))[0]
 
-    def _budget(self, budget: BatchBudget | None) -> BatchBudget:
-        return budget or self.default_budget()
-
-    def default_budget(self) -> BatchBudget:
-        return BatchBudget.for_device(self.device)
+    def _skips_padding(self) -> bool:
+        return can_run_unpadded(self.backbone)
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike | None, *args: Any, **kwargs: Any) -> Any:
         """Load a checkpoint, and hold on to its tokenizer's files so that saving or pushing the model keeps them."""
         name, wants_report = pretrained_model_name_or_path, kwargs.pop("output_loading_info", False)
-        with naming_damaged_json(name, kwargs):
-            loaded: Any = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
-        model, report = loaded
+        with naming_damaged_json(name or "", kwargs):
+            loaded = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+        model, report = cast(tuple[Self, dict[str, list]], loaded)
         # A new head is refused when it is asked to score, as it can still be trained.
         check_no_weights_missing(name, [key for key in report["missing_keys"] if not key.startswith("head.")])
         new_weights = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
@@ -142,7 +162,7 @@ class SimilarityModel(PrivatePushMixin, PreTrainedModel):
         is_tokenizer_current = self.config.text_config.vocab_size == self._loaded_vocab_size
         add_tokenizer = is_tokenizer_current and not Path(save_directory, _TOKENIZER_FILES[0]).exists()
         write = partial(self._write, is_main_process=is_main_process, add_tokenizer=is_main_process and add_tokenizer)
-        save_atomically(self, save_directory, write, **kwargs)
+        self._save(save_directory, write, **kwargs)
 
     def _write(self, folder: str, add_tokenizer: bool, **kwargs: Any) -> None:
         super().save_pretrained(folder, **kwargs)

@@ -1,14 +1,15 @@
 """The base classes of the models that the ERAMM paper compares with."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import ClassVar
 
 import torch
 from torch import nn
-from transformers import initialization
+from transformers import PreTrainedModel, initialization
 
 from ..configuration.configuration_baselines import CharacterModelConfig
 from .batching import BatchBudget, join_ids
+from .interface import SegmentCache
 from .modeling_classifier import Pair, PairClassifier
 from .segments import SegmentedText
 
@@ -18,7 +19,14 @@ class Baseline(PairClassifier):
 
     texts_in_a_window = 1
 
-    def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None) -> list[torch.Tensor]:
+    @classmethod
+    def tokenizer_settings(cls, segment_tokens: int) -> dict[str, int]:
+        """A baseline reads no more than one window."""
+        return super().tokenizer_settings(segment_tokens) | {"max_tokens": segment_tokens // cls.texts_in_a_window - 2}
+
+    def encode(
+        self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None, cache: SegmentCache | None = None
+    ) -> list[torch.Tensor]:
         return [join_ids(text) for text in texts]
 
     def check_has_states(self, purpose: str) -> None:
@@ -35,7 +43,8 @@ class CharacterModel(Baseline):
     """Its backbone is a table of embeddings, which trains with the head."""
 
     config: CharacterModelConfig
-    head_class: Any
+    backbone: nn.Embedding
+    head_class: ClassVar[type[nn.Module]]
 
     def __init__(self, config: CharacterModelConfig) -> None:
         super().__init__(config)
@@ -49,9 +58,9 @@ class CharacterModel(Baseline):
         return self.backbone
 
     @torch.no_grad()
-    def start_from(self, encoder: Any) -> None:
+    def start_from(self, encoder: PreTrainedModel) -> None:
         """The embeddings start as the principal components of the encoder's."""
-        known = encoder.get_input_embeddings().weight
+        known = encoder.get_input_embeddings().get_parameter("weight")
         known = known - known.mean(0)
         components = known @ torch.linalg.eigh(known.T @ known).eigenvectors[:, -self.config.embedding_size :]
         self.backbone.weight[:, : components.shape[1]] = components / components.std()

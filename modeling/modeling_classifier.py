@@ -27,7 +27,6 @@ _UNTRAINED = (
 class PairClassifier(SimilarityModel):
     config: PairClassifierConfig
     head: nn.Module
-    reads_sentences = False
 
     def match(
         self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
@@ -71,7 +70,8 @@ class PairClassifier(SimilarityModel):
         # Batches go by the longer text. Among equals, this order leaves the shorter ones little padding too.
         order = sorted(range(len(pairs)), key=lambda index: len(pairs[index][1]))
         ordered = [pairs[index] for index in order]
-        logits = map_in_batches(self._classify, ordered, self._budget(budget), lambda pair: max(map(len, pair)))
+        budget = budget or self.default_budget()
+        logits = map_in_batches(self._classify, ordered, budget, lambda pair: max(map(len, pair)))
         return torch.stack(logits)[torch.tensor(order).argsort()]
 
     def _swaps(self, first: torch.Tensor, second: torch.Tensor) -> bool:

@@ -11,6 +11,7 @@ from transformers import initialization
 
 from ..configuration.configuration_eramm import ErammConfig
 from .batching import BatchBudget
+from .interface import SegmentCache
 from .layers import BiLstm, compare_states, cross_attend, mean_and_max
 from .modeling_classifier import PairClassifier
 from .segments import SegmentedText
@@ -64,14 +65,18 @@ class ErammForSequencePairClassification(PairClassifier):
     """
 
     config: ErammConfig
-    head: ErammHead
 
     def __init__(self, config: ErammConfig) -> None:
         super().__init__(config)
-        self.head = ErammHead(config)
+        self.head = self._new_head()
         self.post_init()
 
-    def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None) -> list[torch.Tensor]:
+    def _new_head(self) -> nn.Module:
+        return ErammHead(self.config)
+
+    def encode(
+        self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None, cache: SegmentCache | None = None
+    ) -> list[torch.Tensor]:
         """Each text's `[tokens, hidden]` states: those of its windows, end to end."""
         rows = self._read_segments(texts, lambda states, mask: states, budget)
         return [torch.cat([rows[window][: len(window)] for window in text]) for text in texts]
@@ -82,7 +87,7 @@ class ErammForSequencePairClassification(PairClassifier):
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if module is self.head.lstm:
+        if isinstance(module, BiLstm):
             # The LSTM starts by reading h - h~ alone, which shows the unmatched tokens. Finding that among the four
             # features takes long at BERT's learning rate, which is what the stock Trainer gives the head.
             for name in ("weight_ih_l0", "weight_ih_l0_reverse"):

@@ -17,14 +17,16 @@ from transformers.utils import ModelOutput, can_return_tuple
 from ..configuration.configuration_hierbert import HierBertConfig
 from .batching import BatchBudget, join_ids, map_in_batches, pad_with_mask
 from .document_encoder import DocumentEncoder, ResidualOutput
+from .interface import SegmentCache
 from .layers import POOLINGS, sum_pool
 from .losses import contrastive_loss
 from .modeling_base import SimilarityModel
 from .segments import Segment, SegmentedText, unpack_rows
 from .terms import TermProjection, Terms, Topics, hash_terms
 
+Stage = Literal["sentence", "document", "both"]
+
 _SPECIAL_TOKENS = 2  # around each sentence
-_MIN_RARITY = 0.01  # so that a text of common words still has a vector
 
 
 @dataclass
@@ -75,13 +77,13 @@ class HierBertForLongTextSimilarity(SimilarityModel):
 
     config: HierBertConfig
     common_direction: torch.Tensor
-    reads_sentences = True
+    by_sentence = True
 
     def __init__(self, config: HierBertConfig) -> None:
         super().__init__(config)
         self.sentence_pooler = SentencePooler(config)
-        self.document_encoder = DocumentEncoder(config, self.sentence_pooler.size)
-        if config.lexical_size or config.weigh_by_rarity:
+        self.document_encoder = self._new_document_encoder()
+        if config.lexical_size or hasattr(config, "weigh_by_rarity"):
             self.terms = Terms(config.text_config.vocab_size)
         if config.lexical_size:
             self.term_projection = TermProjection(self.sentence_pooler.size, config.lexical_size)
@@ -91,15 +93,28 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             self.register_buffer("common_direction", torch.zeros(self.sentence_pooler.size))
         self.post_init()
 
-    def encode(self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None) -> list[torch.Tensor]:
-        """Each text's `[size]` unit vector."""
-        return self.encode_documents(texts, self.encode_sentences(texts, budget), budget)
+    def _new_document_encoder(self) -> nn.Module:
+        return DocumentEncoder(self.config, self.sentence_pooler.size)
+
+    def embedding_size(self) -> int:
+        return self.config.projection_dim
+
+    def encode(
+        self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None, cache: SegmentCache | None = None
+    ) -> list[torch.Tensor]:
+        """Each text's `[size]` unit vector. With a `cache`, an edited document costs only its new sentences."""
+        return self.encode_documents(texts, self.encode_sentences(texts, budget, cache), budget)
 
     def encode_sentences(
-        self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None
+        self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None, cache: SegmentCache | None = None
     ) -> dict[Segment, torch.Tensor]:
         """The `[size]` vector of each distinct sentence that the model reads in `texts`."""
-        return self._read_segments([text[: self.config.max_sentences] for text in texts], self.sentence_pooler, budget)
+
+        def encode(new: list[Segment]) -> list[torch.Tensor]:
+            return list(map(self._read_segments([new], self.sentence_pooler, budget).__getitem__, new))
+
+        sentences = [sentence for text in texts for sentence in text[: self.config.max_sentences]]
+        return dict(zip(sentences, cache(sentences, encode) if cache else encode(sentences), strict=True))
 
     def encode_documents(
         self,
@@ -150,7 +165,8 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             for text, weights in zip(texts, self._weigh_sentences(texts), strict=True)
         ]
         parts = [part for text in windows for part in text]
-        sums = torch.stack(map_in_batches(read_and_sum, parts, self._budget(budget), lambda part: len(part[0])))
+        budget = budget or self.default_budget()
+        sums = torch.stack(map_in_batches(read_and_sum, parts, budget, lambda part: len(part[0])))
         return _sum_runs(sums, list(map(len, windows)))
 
     def _weigh_sentences(self, texts: Sequence[SegmentedText]) -> Sequence[torch.Tensor]:
@@ -159,9 +175,9 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         lengths = torch.tensor(list(map(len, sentences)))
         lead = self.config.lead_weight * torch.exp(-torch.tensor(starts) / self.config.lead_tokens)
         weights = ((1 + lead) * (lengths if self.config.weigh_by_length else 1)).to(self.device)
-        if self.config.weigh_by_rarity:
-            _, rarity = self.terms.look_up(join_ids(sentences).to(self.device))
-            weights = weights * (_MIN_RARITY + _sum_runs(rarity, lengths.tolist()) / lengths.to(self.device))
+        if hasattr(self.config, "weigh_by_rarity"):  # retired
+            _, idf = self.terms.look_up(join_ids(sentences).to(self.device))
+            weights = weights * (0.01 + _sum_runs(idf, lengths.tolist()) / lengths.to(self.device))
         return weights.split(list(map(len, texts)))
 
     def lexical_vectors(self, texts: Sequence[SegmentedText]) -> torch.Tensor:
@@ -204,7 +220,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             pair_embeddings=torch.stack(second_vectors),
         )
 
-    def set_training_stage(self, stage: Literal["sentence", "document", "both"]) -> None:
+    def set_training_stage(self, stage: Stage) -> None:
         """Choose what trains: the paper's stage one ("sentence"), its stage two ("document"), or "both" at once.
 
         In stage one the model is the plain Siamese BERT, and a checkpoint saved then is too.

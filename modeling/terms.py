@@ -16,25 +16,31 @@ class Terms(nn.Module):
 
     Attributes:
         ids: The id that a token counts as, so that spellings of one word with and without a space are one term.
-        rarity: From the vocabulary: 0 for punctuation and the commonest words, and higher for rarer ones.
-        corpus_rarity: A factor from a user's documents, by term.
+        idf: From the vocabulary: 0 for punctuation and the commonest words, and higher for rarer ones.
+        corpus_idf: A factor from a user's documents, by term.
     """
 
     ids: torch.Tensor
-    rarity: torch.Tensor
-    corpus_rarity: torch.Tensor
 
     def __init__(self, vocabulary_size: int) -> None:
         super().__init__()
         self.register_buffer("ids", torch.arange(vocabulary_size))
-        self.register_buffer("rarity", torch.ones(vocabulary_size))
-        self.register_buffer("corpus_rarity", torch.ones(vocabulary_size))
+        for saved_name in ("rarity", "corpus_rarity"):
+            self.register_buffer(saved_name, torch.ones(vocabulary_size))
+
+    @property
+    def idf(self) -> torch.Tensor:
+        return self.get_buffer("rarity")
+
+    @property
+    def corpus_idf(self) -> torch.Tensor:
+        return self.get_buffer("corpus_rarity")
 
     def look_up(self, tokens: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Each token's term and weight. Tokens that were added later count as the last, a rare one, does."""
         known = tokens.clamp(max=len(self.ids) - 1)
         terms = self.ids[known]
-        weights = self.rarity[known].float() * self.corpus_rarity[terms].float()
+        weights = self.idf[known].float() * self.corpus_idf[terms].float()
         return torch.where(tokens == known, terms, tokens), weights
 
 

@@ -8,14 +8,14 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 from transformers.tokenization_utils_base import TruncationStrategy
 
-from ..configuration.checkpoint_files import naming_damaged_json
+from ..configuration.checkpoint_files import naming_damaged_json, without_idle_settings
 from ..configuration.remote_code import write_modules
-from ..configuration.saving import PrivatePushMixin, save_atomically
+from ..configuration.saving import SafeSaveMixin
 from .normalization import Normalizer, text_length, uncomposed_spans
 from .segments import SegmentedText, pack_row
 from .sentences import Span, sentence_spans, strip_spans
@@ -37,7 +37,7 @@ class TextError(ValueError):
         return "Row {}, {}: {}".format(*self.args)
 
 
-class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
+class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
     """Turns texts or pairs into the rows that `segments.py` describes. Nothing is cut unless `truncation` is given.
 
     Args:
@@ -45,8 +45,7 @@ class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
         by_sentence: Make a segment of each sentence, as HierBert needs. Otherwise a text is split only into windows.
         segment_tokens: The most tokens in a segment, special tokens included.
         sentence_characters: A longer sentence is cut at natural breaks.
-        passage_characters: Join consecutive sentences into passages of up to this length.
-        unsplit_characters: A text of up to this length is one passage, as a question reads better whole.
+        unsplit_characters: A text of up to this length is one segment, as a question reads better whole.
         long_text: What ERAMM reads of a text that is longer than a window: "all" of it, its opening ("cut"), or the
             sentences that TextRank puts first ("summary").
         max_tokens: A text with more tokens is refused.
@@ -65,7 +64,6 @@ class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
         sentence_characters: int = 200,
         max_tokens: int | None = None,
         max_characters: int = 1_000_000,
-        passage_characters: int = 0,
         unsplit_characters: int = 0,
         long_text: str = "all",
         **kwargs: Any,
@@ -81,7 +79,6 @@ class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
         self.sentence_characters = sentence_characters
         self.max_tokens = max_tokens
         self.max_characters = max_characters
-        self.passage_characters = passage_characters
         self.unsplit_characters = unsplit_characters
         self.long_text = long_text
         super().__init__(
@@ -90,10 +87,9 @@ class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
             sentence_characters=sentence_characters,
             max_tokens=max_tokens,
             max_characters=max_characters,
-            passage_characters=passage_characters,
             unsplit_characters=unsplit_characters,
             long_text=long_text,
-            **kwargs,
+            **without_idle_settings(kwargs),
         )
         self.check_long_text(long_text)
         self._reserved_ids = frozenset(self.all_special_ids)
@@ -180,15 +176,19 @@ class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
         ]
         return texts if max_length is None else [self._cut(text, max_length, add_special_tokens) for text in texts]
 
-    def tokenize(self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any) -> Any:
-        return self.convert_ids_to_tokens(self.encode(text, pair, add_special_tokens=add_special_tokens, **kwargs))
+    def tokenize(
+        self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
+    ) -> list[str]:
+        return list(
+            self.convert_ids_to_tokens(self.encode(text, pair, add_special_tokens=add_special_tokens, **kwargs))
+        )
 
     def _pieces(self, text: str) -> list[str]:
         if not self.by_sentence or 0 < text_length(text) <= self.unsplit_characters:
             return [text.strip()]
         passages: list[Span] = []
         for start, end in sentence_spans(text, self.sentence_characters):
-            joins = passages and end - passages[-1][0] <= self.passage_characters
+            joins = passages and end - passages[-1][0] <= self.init_kwargs.get("passage_characters", 0)  # retired
             passages.append((passages.pop()[0] if joins else start, end))
         return [text[start:end] for start, end in passages]
 
@@ -291,7 +291,7 @@ class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
         return BatchEncoding({name: column[0] for name, column in padded.items()})
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, *args: Any, **kwargs: Any) -> Self:
         with naming_damaged_json(pretrained_model_name_or_path, kwargs):
             return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
 
@@ -302,7 +302,7 @@ class ZhsimTokenizer(PrivatePushMixin, PreTrainedTokenizerFast):
 
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> tuple[str, ...]:  # type: ignore[override]
         """Save the tokenizer with its tables and its code."""
-        return tuple(map(str, save_atomically(self, save_directory, self._write, **kwargs)))
+        return tuple(map(str, self._save(save_directory, self._write, **kwargs)))
 
     def _write(self, folder: str, **kwargs: Any) -> None:
         super().save_pretrained(folder, **kwargs)
@@ -317,7 +317,7 @@ def is_column(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | bytearray)
 
 
-def _batch_rows(texts: Iterable, text_pairs: Any) -> list[tuple]:
+def _batch_rows(texts: Iterable, text_pairs: Iterable | None) -> list[tuple]:
     texts = list(texts)
     if text_pairs is None:
         return [tuple(text) if isinstance(text, list | tuple) and len(text) == 2 else (text,) for text in texts]

@@ -3,16 +3,17 @@
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import torch
 
 from ..modeling.batching import BatchBudget
+from ..modeling.interface import PairModel
 from ..modeling.model_state import ModelState
-from ..modeling.segments import Segment, SegmentedText
+from ..modeling.segments import SegmentedText
+from ..modeling.tokenization_zhsim import ZhsimTokenizer
 
 CACHE_BYTES = 384 * 2**20
 
@@ -23,19 +24,21 @@ _TOKEN_BYTES = 32
 class EncodingCache:
     """The most recently used encodings, by key. Threads can share it. Without a `state` it serves one window."""
 
-    def __init__(self, state: ModelState | None = None) -> None:
-        self._encodings: OrderedDict[Hashable, torch.Tensor] = OrderedDict()
+    def __init__(self, state: ModelState | None = None, tokenizer_state: object = None) -> None:
+        self._encodings: OrderedDict[tuple, torch.Tensor] = OrderedDict()
         self._bytes = 0
-        self._state = state
+        self._state, self._tokenizer_state = state, tokenizer_state
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple:
         return type(self), ()
 
-    def renewed(self, model: Any, tokenizer: Any) -> "EncodingCache":
+    def renewed(self, state: ModelState, tokenizer: ZhsimTokenizer) -> "EncodingCache":
         """This cache, or an empty one if anything that its encodings came from has changed."""
-        state = ModelState(model, tokenizer)
-        return self if self._state is not None and self._state.still_holds(state) else EncodingCache(state)
+        settings = {name: value for name, value in vars(tokenizer).items() if isinstance(value, int | str)}
+        tokenizer_state = id(tokenizer), len(tokenizer), settings
+        holds = tokenizer_state == self._tokenizer_state and self._state is not None and self._state.still_holds(state)
+        return self if holds else EncodingCache(state, tokenizer_state)
 
     def depend_on(self, texts: Sequence[SegmentedText]) -> None:
         """Call it before these are encoded."""
@@ -68,15 +71,17 @@ def _apart_from_its_batch(encoding: torch.Tensor) -> torch.Tensor:
     return encoding if encoding.untyped_storage().nbytes() == encoding.nbytes else encoding.clone()
 
 
-def _size(key: Any, encoding: torch.Tensor) -> int:
+def _size(key: tuple, encoding: torch.Tensor) -> int:
     held = sys.getsizeof(key[0]) if isinstance(key[0], str) else _TOKEN_BYTES * len(key)
     return _ENTRY_BYTES + held + encoding.nbytes
 
 
 @dataclass(frozen=True)
 class CachedEncoder:
-    model: Any
-    tokenizer: Any
+    """From normalised texts to encodings, through a cache."""
+
+    model: PairModel
+    tokenizer: ZhsimTokenizer
     cache: EncodingCache
     budget: BatchBudget
 
@@ -88,22 +93,8 @@ class CachedEncoder:
 
         def encode(keys: list[tuple]) -> list[torch.Tensor]:
             texts = self.tokenizer.segment([text for text, *_ in keys], max_length, long_text=long_text)
-            if not self.model.reads_sentences:
-                self.cache.depend_on(texts)
-                return self.model.encode(texts, self.budget)
-            return self.model.encode_documents(texts, self.sentences(texts), self.budget)
+            self.cache.depend_on(texts)
+            return self.model.encode(texts, self.budget, self.cache.get)
 
         long_text = long_text or self.tokenizer.long_text
         return self.cache.get([(text, max_length, long_text) for text in normalized], encode)
-
-    @torch.no_grad()
-    def sentences(self, texts: Sequence[SegmentedText]) -> dict[Segment, torch.Tensor]:
-        """What HierBert's `encode_sentences` gives, so that an edited document costs only its new sentences."""
-
-        def encode(new: list[Segment]) -> list[torch.Tensor]:
-            self.cache.depend_on([new])
-            vectors = self.model.encode_sentences([[sentence] for sentence in new], self.budget)
-            return [vectors[sentence] for sentence in new]
-
-        sentences = [sentence for text in texts for sentence in text[: self.model.config.max_sentences]]
-        return dict(zip(sentences, self.cache.get(sentences, encode), strict=True))

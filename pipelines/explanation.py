@@ -1,12 +1,14 @@
 """`explain=True`: the parts of two texts that match, by their offsets in the texts as given."""
 
 from collections.abc import Iterable
+from functools import reduce
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch.nn import functional
 
+from ..modeling.interface import SentenceModel
 from ..modeling.sentences import Span
 from .encoding_cache import CachedEncoder
 from .sentence_alignment import Sentence, SentenceAligner, mutual_nearest, part_of
@@ -49,8 +51,11 @@ class SentenceExplainer(Explainer):
         normalize, split = self._tokenizer.normalize, self._tokenizer.split_sentences
         self._sentences = {text: [Sentence((a, b), normalize(text[a:b])) for a, b in split(text)] for text in texts}
         segmented = self._tokenizer.segment([s.normalized for text in texts for s in self._sentences[text]])
-        vectors = self._encoder.sentences([[part] for parts in segmented for part in parts])
-        sums = (sum(vectors[part].float() for part in parts) for parts in segmented)
+        encoder, alone = self._encoder, [[part] for parts in segmented for part in parts]
+        encoder.cache.depend_on(segmented)
+        with torch.no_grad():
+            vectors = cast(SentenceModel, encoder.model).encode_sentences(alone, encoder.budget, encoder.cache.get)
+        sums = (reduce(torch.add, (vectors[part].float() for part in parts)) for parts in segmented)
         self._units = {text: _unit_rows(list(islice(sums, len(self._sentences[text])))) for text in texts}
 
     def _match(self, text: str, text_pair: str) -> list[Match]:
@@ -102,10 +107,10 @@ class TokenExplainer(Explainer):
 
 def make_explainer(encoder: CachedEncoder, texts: list[str]) -> Explainer:
     encoder.model.check_has_states("Explaining")
-    return (SentenceExplainer if encoder.model.reads_sentences else TokenExplainer)(encoder, texts)
+    return (SentenceExplainer if encoder.tokenizer.by_sentence else TokenExplainer)(encoder, texts)
 
 
-def _unit_rows(vectors: list[Any]) -> torch.Tensor:
+def _unit_rows(vectors: list[torch.Tensor]) -> torch.Tensor:
     return functional.normalize(torch.stack(vectors), dim=-1)
 
 

@@ -8,7 +8,7 @@ import torch
 
 from ..modeling.tokenization_zhsim import SIDES, TextError, is_column
 
-NOT_GIVEN: Any = object()  # None would hide a missing second text
+NOT_GIVEN = object()  # None would hide a missing second text
 Row = tuple[str, ...]
 
 _WINDOW_ROWS = 2048
@@ -36,7 +36,7 @@ def as_rows(inputs: Any, text_pair: Any) -> tuple[Iterable, bool]:
     raise ValueError("Row 0, text_pair: the second text is missing. Call `pipe(text, text_pair)`.")
 
 
-def as_pair(value: Any, row: int) -> tuple[Any, Any]:
+def as_pair(value: Any, row: int) -> tuple[object, object]:
     """The two sides of one row, which are yet to be checked as text."""
     if isinstance(value, Mapping):
         for side in SIDES:
@@ -73,11 +73,11 @@ def windows(rows: Iterable[Row], batch_tokens: int) -> Iterator[list[Row]]:
         yield window
 
 
-def read_with_origins(read: Callable[[Iterable], Iterator[Row]], rows: Iterable[tuple[str, Any]]) -> Iterator[Row]:
+def read_with_origins(read: Callable[[Iterable], Iterator[Row]], rows: Iterable[tuple[str, object]]) -> Iterator[Row]:
     """Pass the values of `(origin, pair or text)` rows through `read`, which checks and normalises them in turn."""
     origin = ""
 
-    def values() -> Iterator[Any]:
+    def values() -> Iterator[object]:
         nonlocal origin
         for origin, value in rows:  # noqa: B007
             yield value

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -10,15 +10,16 @@ import torch
 from transformers import Pipeline
 
 from ..configuration.configuration_base import LABELS, not_a_checkpoint
-from ..configuration.saving import PrivatePushMixin, save_atomically
+from ..configuration.saving import SafeSaveMixin
 from ..modeling.batching import BatchBudget
-from ..modeling.model_state import is_worth_checking
+from ..modeling.interface import PairModel
+from ..modeling.modeling_base import SimilarityModel
 from ..modeling.normalization import comparable, text_length
-from ..modeling.tokenization_zhsim import is_column
+from ..modeling.tokenization_zhsim import ZhsimTokenizer, is_column
 from .encoding_cache import CACHE_BYTES, CachedEncoder, EncodingCache
 from .explanation import make_explainer
 from .inputs import NOT_GIVEN, Row, as_pair, as_rows, windows
-from .threshold import binary_labels, most_accurate_threshold
+from .threshold import best_threshold, binary_labels
 
 _COUNT_OPTIONS = ("max_length", "max_batch_tokens", "batch_size")
 _SWITCHES = ("explain", "truncation")
@@ -26,7 +27,7 @@ _OPTIONS = (*_SWITCHES, "long_text", "cache_bytes", *_COUNT_OPTIONS)
 _VECTORS_PER_BATCH = 2048
 
 
-class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
+class TextSimilarityPipeline(SafeSaveMixin, Pipeline):
     """Scores pairs of texts from 0 to 1, and labels them by the checkpoint's threshold.
 
     Example:
@@ -47,23 +48,23 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
     """
 
     # With the default of None, a tokenizer that fails to load is passed over in silence.
-    _load_tokenizer: Any = True
-    _load_processor: Any = False
-    _load_image_processor: Any = False
-    _load_video_processor: Any = False
-    _load_feature_extractor: Any = False
+    _load_tokenizer = True  # type: ignore[assignment]
+    _load_processor = False  # type: ignore[assignment]
+    _load_image_processor = False  # type: ignore[assignment]
+    _load_video_processor = False  # type: ignore[assignment]
+    _load_feature_extractor = False  # type: ignore[assignment]
 
-    model: Any
-    tokenizer: Any
+    model: PairModel  # type: ignore[assignment]
+    tokenizer: ZhsimTokenizer  # type: ignore[assignment]
 
-    def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
+    def __init__(self, model: SimilarityModel, tokenizer: ZhsimTokenizer, **kwargs: Any) -> None:
         # By attribute, not by class: remote code gives each checkpoint classes of its own.
-        if not hasattr(model, "reads_sentences"):
+        if not hasattr(model, "check_can_score"):
             raise not_a_checkpoint(model.config.model_type)
-        is_same_kind = getattr(tokenizer, "by_sentence", None) == model.reads_sentences
+        is_same_kind = getattr(tokenizer, "by_sentence", None) == model.by_sentence
         if not is_same_kind or len(tokenizer) > model.config.text_config.vocab_size:
             raise ValueError("This tokenizer does not belong to the model. Load both from the same zhsim checkpoint.")
-        super().__init__(model, tokenizer, **kwargs)
+        super().__init__(model, tokenizer, **kwargs)  # type: ignore[arg-type]
         self._cache = EncodingCache()
 
     def __call__(self, inputs: Any, text_pair: Any = NOT_GIVEN, **options: Any) -> Any:  # type: ignore[override]
@@ -93,16 +94,15 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
 
     def embed(self, texts: str | Iterable[str], **options: Any) -> torch.Tensor:
         """HierBert's unit vectors, on the CPU: `[size]` for one text and `[texts, size]` for several."""
-        if not self.model.reads_sentences:
-            raise ValueError("This model reads two texts together and has no vector for one. Use a HierBert model.")
+        size = self.model.embedding_size()
         if not is_column(texts):
             return self.embed([texts], **options)[0]  # type: ignore[list-item]
-        encodings, parts = self.encode(texts, **options), [torch.empty(0, self.model.config.projection_dim)]
+        encodings, parts = self.encode(texts, **options), [torch.empty(0, size)]
         while part := list(islice(encodings, _VECTORS_PER_BATCH)):
             parts.append(torch.stack(part).cpu())
         return torch.cat(parts)
 
-    def encode(self, texts: Iterable[str], **options: Any) -> Iterator[torch.Tensor]:
+    def encode(self, texts: Iterable[str], **options: Any) -> Generator[torch.Tensor, None, None]:
         """Each text's encoding, lazily, for `model.match`. The cache holds these tensors: do not change them."""
         merged = self._merge(options)
         for window, encoder in self._windows(self.read_texts(texts, **options), merged):
@@ -114,7 +114,7 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
         scores = [result["score"] for result in self(iter(as_rows(pairs, NOT_GIVEN)[0]), **options)]
         if len(scores) != len(targets):
             raise ValueError(f"There are {len(scores)} pairs but {len(targets)} labels.")
-        self.model.config.set_threshold(most_accurate_threshold(scores, targets))
+        self.model.config.set_threshold(best_threshold(scores, targets))
         return self.model.config.threshold
 
     def preprocess(self, input_: list[Row], **_: Any) -> dict[str, Any]:
@@ -124,19 +124,19 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
         thresholds = [self.model.config.threshold_for(max(map(text_length, pair))) for pair in input_]
         return {"is_equal": is_equal, "thresholds": thresholds, "texts": texts}
 
-    def forward(self, model_inputs: Any, **parameters: Any) -> Any:
+    def forward(self, model_inputs: dict[str, Any], **parameters: Any) -> dict[str, Any]:
         # The base method would search every text for tensors to move.
         with self.device_placement(), torch.no_grad():
             return self._forward(model_inputs, **parameters)
 
-    def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> Any:
+    def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> dict[str, Any]:  # type: ignore[override]
         encoder, options = parameters["encoder"], parameters["options"]
         scores = torch.empty(0)
         if encodings := encoder.texts(input_tensors["texts"], options.get("max_length"), options.get("long_text")):
             scores = self.model.match(encodings[::2], encodings[1::2], encoder.budget)
         return {**input_tensors, "scores": scores}
 
-    def postprocess(self, model_outputs: Any, **_: Any) -> list[dict[str, Any]]:
+    def postprocess(self, model_outputs: dict[str, Any], **_: Any) -> list[dict[str, Any]]:
         model_scores = iter(model_outputs["scores"].tolist())
         scores = [1.0 if equal else next(model_scores) for equal in model_outputs["is_equal"]]
         if not all(map(math.isfinite, scores)):
@@ -148,7 +148,7 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
 
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
         """Save the model, the tokenizer and their code."""
-        save_atomically(self, save_directory, self._write, **kwargs)
+        self._save(save_directory, self._write, **kwargs)
 
     def _write(self, folder: str, **kwargs: Any) -> None:
         self.tokenizer.save_pretrained(folder)
@@ -181,7 +181,7 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
 
     def _read(self, pairs: Iterable, options: dict[str, Any]) -> Iterator[Row]:
         """Each pair's normalised texts, followed by the texts as given when they are to be explained."""
-        last: dict[int, tuple[Any, str]] = {}  # one query against many texts is read once
+        last: dict[int, tuple[object, str]] = {}  # one query against many texts is read once
         for row, value in enumerate(pairs):
             given = as_pair(value, row)
             for side, text in enumerate(given):
@@ -189,7 +189,7 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
                     limits = options["truncation"], options.get("long_text")
                     last[side] = text, self.tokenizer.read_side(text, row, side, *limits)
             normalized = last[0][1], last[1][1]
-            yield (*normalized, *given) if options.get("explain") else normalized
+            yield (*normalized, *map(str, given)) if options.get("explain") else normalized
 
     def _stream(self, pairs: Iterable[Row], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
         for window, encoder in self._windows(pairs, options):
@@ -207,8 +207,8 @@ class TextSimilarityPipeline(PrivatePushMixin, Pipeline):
         for window in windows(rows, tokens):
             if self.model.training:  # as Trainer leaves it, with dropout on
                 self.model.eval()
-            if max_bytes and is_worth_checking(self.model, sum(len(text) for row in window for text in row)):
-                self._cache = cache = self._cache.renewed(self.model, self.tokenizer)
+            if max_bytes and (state := self.model.encoding_state(sum(len(text) for row in window for text in row))):
+                self._cache = cache = self._cache.renewed(state, self.tokenizer)
             else:
                 cache = EncodingCache()
             try:

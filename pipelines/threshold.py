@@ -1,27 +1,42 @@
-"""Chooses the score at which pairs are labelled "similar"."""
+"""Chooses the score at which pairs are labelled "similar". `zhsim calibrate` and training call it too."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
-def binary_labels(labels: Iterable) -> list[bool]:
+class CannotFit(ValueError):
+    """The pairs allow no such threshold."""
+
+
+def binary_labels(labels: Iterable) -> np.ndarray:
     """Check that `labels` are 0s and 1s, with some of each."""
     values = list(labels)
     for row, label in enumerate(values):
         if label not in (0, 1):
             raise ValueError(f"Row {row}: the label is {label!r}, and it must be 0 (different) or 1 (similar).")
     if all(values) or not any(values):
-        raise ValueError("Fitting a threshold needs both similar and different pairs.")
-    return [bool(label) for label in values]
+        raise CannotFit("Fitting a threshold needs both similar and different pairs.")
+    return np.array(values, dtype=bool)
 
 
-def most_accurate_threshold(scores: Sequence[float], labels: Sequence[bool]) -> float:
-    """The threshold at which `score >= threshold` is right most often. It lies midway between two scores."""
+def best_threshold(scores: ArrayLike, is_similar: ArrayLike, precision: float | None = None) -> float:
+    """The most accurate threshold, or the one with the most recall at `precision`. It lies midway between scores."""
     values, rank = np.unique(scores, return_inverse=True)
-    # Raising the threshold past a score wins its different pairs and loses its similar ones.
-    gains = np.bincount(rank, weights=np.where(labels, -1, 1)).cumsum()
-    candidates = (np.concatenate([[0], values]) + np.concatenate([values, [1]])) / 2
-    if values[-1] == 1:
-        gains = gains[:-1]  # no threshold lies above a score of 1
-    return float(candidates[np.append(0, gains).argmax()])
+    # The counts of the pairs that reach each score. In the last place, past them all, none does.
+    similar, different = (
+        np.append(np.bincount(rank, weights)[::-1].cumsum()[::-1], 0)
+        for weights in (np.asarray(is_similar, dtype=bool), ~np.asarray(is_similar, dtype=bool))
+    )
+    candidates = (np.append(0, values) + np.append(values, 1)) / 2
+    if precision is None:
+        gains = (similar - different)[: -1 if values[-1] == 1 else None]  # no threshold lies above a score of 1
+        return float(candidates[gains.argmax()])
+    precisions = similar[:-1] / (similar + different)[:-1]
+    if precisions.max() < precision:
+        raise CannotFit(
+            f"No threshold gives a precision of {precision:g}. The best on these pairs is {precisions.max():.3f}."
+        )
+    hits = np.where(precisions >= precision, similar[:-1], 0)
+    return float(candidates[np.flatnonzero(hits == hits.max())[-1]])

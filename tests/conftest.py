@@ -82,7 +82,7 @@ def randomize_new_layers(folder):
     for name, weight in model.named_parameters():
         if not name.startswith("backbone."):
             weight.data += 0.1 * torch.randn_like(weight)
-    if not model.reads_sentences:
+    if not model.by_sentence:
         model.config.head_trained = True
     model.save_pretrained(folder)
 

@@ -28,7 +28,7 @@ def model_scores(model, tokenizer, pairs, **options):
     """The bare model's scores, without the pipeline."""
     with torch.no_grad():
         logits = model.eval()(**tokenizer(pairs, padding=True, return_tensors="pt", **options)).logits
-    return (logits[:, 0] if model.reads_sentences else logits.softmax(-1)[:, 1]).tolist()
+    return (logits[:, 0] if model.by_sentence else logits.softmax(-1)[:, 1]).tolist()
 
 
 def run(*command, check=True, cwd=None, **environment):

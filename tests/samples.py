@@ -61,7 +61,7 @@ FOOTBALL_REWORDED = (
     "易边之后，客队攻势更猛，靠着一个点球把比分追平。"
 )
 # What the default model adds to the paper's form, at a size for tiny models.
-LEVERS = {"lexical_size": 512, "remove_common_direction": True, "lead_weight": 4, "weigh_by_rarity": True}
+LEVERS = {"lexical_size": 512, "remove_common_direction": True, "lead_weight": 4}
 
 
 def contract(amount):

@@ -52,3 +52,25 @@ def test_an_index_with_spaced_rows_searches_as_a_new_one_does(name, tmp_path):
         assert [hit["fields"] for hit in hits] == [{"answer": "1"}, {"answer": "3"}, {"answer": "4"}, {"reply": "5"}]
         assert index.field_names == ["answer", "reply"]
     assert json.loads((tmp_path / name / "index.json").read_text())["format_version"] == 2
+
+
+def test_retired_settings_are_dropped_when_off_and_keep_their_effect_when_on(tmp_path):
+    with tarfile.open(ROOT / "tests/released/format_2.tar.xz") as files:
+        files.extractall(tmp_path, filter="data")
+    folder, text = tmp_path / "hierbert", "你好。谢谢。怎么退货。运费是多少邮费怎么算。"
+
+    def saved_again(weigh_by_rarity, passage_characters):
+        settings = {"config.json": {"weigh_by_rarity": weigh_by_rarity}}
+        settings["tokenizer_config.json"] = {"passage_characters": passage_characters, "unsplit_characters": 0}
+        for name, changes in settings.items():
+            (folder / name).write_text(json.dumps(json.loads((folder / name).read_text("utf-8")) | changes))
+        zhsim.load(folder).save_pretrained(tmp_path / "again")
+        saved = "".join((tmp_path / "again" / name).read_text("utf-8") for name in settings)
+        segments = zhsim.load(tmp_path / "again").tokenizer.segment([text])[0]
+        return "weigh_by_rarity" in saved, "passage_characters" in saved, len(segments)
+
+    assert saved_again(True, 8) == (True, True, 3)
+    assert saved_again(False, 0) == (False, False, 4)
+    for name in ("weigh_by_rarity", "passage_characters"):
+        with pytest.raises(ValueError, match=f"no setting '{name}'"):
+            zhsim.from_backbone("hierbert", tmp_path / "new", **{name: 1})

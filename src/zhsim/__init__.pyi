@@ -1,8 +1,8 @@
 from .comparison.page import comparison_page as comparison_page
 from .configuration.configuration_eramm import ErammConfig as ErammConfig
 from .configuration.configuration_hierbert import HierBertConfig as HierBertConfig
-from .convert import from_backbone as from_backbone
-from .convert import from_state_dict as from_state_dict
+from .convert.checkpoint import from_backbone as from_backbone
+from .convert.checkpoint import from_state_dict as from_state_dict
 from .io.documents import read_document as read_document
 from .io.tables.reader import read_pairs as read_pairs
 from .io.tables.reader import read_texts as read_texts

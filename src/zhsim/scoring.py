@@ -1,29 +1,26 @@
 """Scores a table of pairs, in flat memory, and picks up where a killed run stopped."""
 
-import hashlib
 import logging
 import os
 import re
 import sys
-from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from filelock import Timeout
 from tqdm.auto import tqdm
 
+from . import runtime
+from .io.digests import digest
 from .io.outputs import lock_at, not_ours
 from .io.tables.grid import ReadOptions
 from .io.tables.results import own_columns, schema_for, write_extended
 from .io.tables.sources import Source
 from .io.tables.table import Record, Table, open_tables
 from .io.tables.writers import OutputSchema
-from .pipelines.inputs import read_with_origins
-from .runtime.fingerprints import scoring_digest
-from .runtime.loading import ModelSource, as_pipeline
-from .runtime.ray_cluster import keeping_stdout_clean, on_cluster
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +34,7 @@ _JOURNAL_LINE = re.compile(rb"[\d.e-]+ (similar|different)\n")
 def score(
     pairs: Source,
     output: str | os.PathLike | None = None,
-    model: ModelSource = None,
+    model: runtime.ModelSource = None,
     *,
     ray: str | None = None,
     **reading: Unpack[ReadOptions],
@@ -53,15 +50,16 @@ def score(
     """
     path = None if output is None else Path(output)
     schema, target = schema_for(path, len(_COLUMNS), pairs), path or sys.stdout
-    with open_tables(pairs, reading) as tables, keeping_stdout_clean(ray):
+    with open_tables(pairs, reading) as tables, ExitStack() as stack:
         if other := next((table for table in tables if table.names != tables[0].names), None):
             raise ValueError(f"{other.name} has other columns than {tables[0].name}. Score them one at a time.")
-        pipe = as_pipeline(model)
-        pipe.model.check_can_score()
-        digest = _check_rows(tables, pipe, schema)
+        texts_digest = digest(_checked_texts(tables, schema))  # before torch is imported
+        pipe = runtime.as_pipeline(model)
+        runtime.check_pairs(pipe, ((record.origin, record.texts) for record in _records(tables)))
+        stack.enter_context(runtime.keeping_stdout_clean(ray))
 
         def results(done: int) -> Iterator[Result]:
-            stream = on_cluster(pipe, ray)(record.texts for record in islice(_records(tables), done, None))
+            stream = runtime.on_cluster(pipe, ray)(record.texts for record in islice(_records(tables), done, None))
             for result in tqdm(stream, "Scoring", schema.rows, initial=done, unit=" pairs", mininterval=1, smoothing=0):
                 yield result["score"], result["label"]
 
@@ -72,7 +70,7 @@ def score(
         if path is None:
             write(results(0))
             return schema.rows
-        with _Journal(path, f"{digest} {scoring_digest(pipe)}") as journal:
+        with _Journal(path, f"{texts_digest} {runtime.scoring_digest(pipe)}") as journal:
             if journal.rows:
                 logger.info("Resuming after %s rows.", f"{journal.rows:,}")
             journal.extend(results(journal.rows))
@@ -84,31 +82,23 @@ def _records(tables: list[Table]) -> Iterator[Record]:
     return chain.from_iterable(tables)
 
 
-def _check_rows(tables: list[Table], pipe: Any, schema: OutputSchema) -> str:
-    """Find any bad row before the first is scored. Returns a digest of the texts."""
-    digest = hashlib.sha256()
-
-    def surveyed() -> Iterator[tuple[str, tuple[str, ...]]]:
-        for record in _records(tables):
-            schema.add(record.cells, record.origin)
-            digest.update(ascii(record.texts).encode())
-            yield record.origin, record.texts
-
-    deque(read_with_origins(pipe.read, surveyed()), maxlen=0)
-    return digest.hexdigest()
+def _checked_texts(tables: list[Table], schema: OutputSchema) -> Iterator[str]:
+    for record in _records(tables):
+        schema.add(record.cells, record.origin)
+        yield ascii(record.texts)
 
 
 class _Journal:
     """The results so far, in `OUTPUT.partial`, under a line that says which texts and model they are for."""
 
-    def __init__(self, output: Path, job: str) -> None:
+    def __init__(self, output: Path, digests: str) -> None:
         self._path = output.with_name(f"{output.name}.partial")
         if self._path.exists() and self._path.stat().st_size:
             with self._path.open("rb") as earlier:
                 if not _JOURNAL_HEADING.fullmatch(earlier.readline(1024)):
                     raise not_ours(self._path)
         self._lock = lock_at(Path(f"{self._path}.lock"))
-        self._heading = f"zhsim score {job}\n".encode()
+        self._heading = f"zhsim score {digests}\n".encode()
         self.rows = 0
 
     def __enter__(self) -> _Journal:

@@ -8,7 +8,6 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 import torch
-from transformers import AutoTokenizer
 
 import zhsim
 from helpers import model_scores, run_without_zhsim, scores, zhsim_command
@@ -97,15 +96,6 @@ def test_the_lead_counts_for_more_and_the_end_still_counts(default):
 def test_the_threshold_moves_evenly_with_length():
     config = zhsim.HierBertConfig(threshold=0.8, document_threshold=0.2, question_characters=50)
     assert list(map(config.threshold_for, (1, 50, 100, 150, 999))) == pytest.approx([0.8, 0.8, 0.5, 0.2, 0.2])
-
-
-def test_passages(make_checkpoint):
-    tokenizer = AutoTokenizer.from_pretrained(make_checkpoint("hierbert", passage_characters=8))
-    assert [len(segment) - 2 for segment in tokenizer.segment(["你好。谢谢。怎么退货。运费是多少邮费怎么算。"])[0]] == [
-        6,
-        5,
-        11,
-    ]
 
 
 def test_fitting_to_documents_parts_their_subjects_and_moves_the_threshold(with_levers, tmp_path):

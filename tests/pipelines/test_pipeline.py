@@ -13,7 +13,7 @@ import zhsim
 from helpers import record_backbone_batches, scores
 from samples import PAIRS, TEXT_PAIRS, TEXTS
 from zhsim.pipelines.inputs import _WINDOW_ROWS
-from zhsim.pipelines.threshold import most_accurate_threshold
+from zhsim.pipelines.threshold import best_threshold
 
 COLUMNS = {"text": TEXTS, "text_pair": TEXT_PAIRS}
 DATASET = Dataset.from_dict(COLUMNS)
@@ -132,6 +132,6 @@ def test_no_threshold_is_more_accurate_than_the_fitted_one(rows):
     def correct(threshold):
         return sum((score >= threshold) == label for score, label in rows)
 
-    fitted = most_accurate_threshold(*zip(*rows, strict=True))
+    fitted = best_threshold(*zip(*rows, strict=True))
     assert 0 <= fitted <= 1
     assert correct(fitted) == max(correct(n / 20) for n in range(21))

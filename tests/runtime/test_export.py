@@ -85,7 +85,7 @@ def test_an_index_takes_an_export_and_tells_it_from_its_source(exported, make_ch
     source, folder, _ = exported
     pipe = zhsim.load(folder)
     role, models = (
-        ("model", [folder]) if pipe.model.reads_sentences else ("reranker", [make_checkpoint("hierbert"), folder])
+        ("model", [folder]) if pipe.model.by_sentence else ("reranker", [make_checkpoint("hierbert"), folder])
     )
     zhsim.index([text for _, text in MANY], tmp_path, *models)
     hits = zhsim.Index(tmp_path).search("怎么退货", threshold=0)

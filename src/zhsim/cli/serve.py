@@ -7,7 +7,7 @@ import typer
 
 import zhsim
 
-from ..serving.defaults import HOST, MAX_BODY_BYTES, MAX_QUEUE, PORT
+from ..serving import HOST, MAX_BODY_BYTES, MAX_QUEUE, PORT
 
 
 def serve(

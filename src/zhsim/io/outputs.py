@@ -11,8 +11,6 @@ from typing import Any
 
 from filelock import FileLock
 
-from ..configuration.saving import STAGING_PREFIX, flush_to_disk
-
 MANIFEST = "index.json"
 
 _MODEL_FILE = re.compile(
@@ -70,15 +68,20 @@ def not_ours(file: Path) -> FileExistsError:
 
 @contextmanager
 def atomic_file(output: Path) -> Iterator[Path]:
-    """Yield a path to write. Once it is whole, it takes the place of `output`."""
+    """Yield a path to write. Once the block ends, it takes the place of `output` in one rename."""
     target = output.resolve()
-    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=target.parent) as folder:
+    with tempfile.TemporaryDirectory(prefix="_staging-", dir=target.parent) as folder:
         staged = Path(folder, output.name)
         yield staged
         flush_to_disk(staged)
         if target.exists():
             staged.chmod(target.stat().st_mode)
         staged.replace(target)
+
+
+def flush_to_disk(file: Path) -> None:
+    with file.open("rb+") as handle:
+        os.fsync(handle.fileno())
 
 
 def _stats(source: object) -> Iterator[os.stat_result]:

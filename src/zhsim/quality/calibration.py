@@ -4,23 +4,27 @@ import os
 import random
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import torch
+from datasets import Dataset
 from tqdm.auto import trange
 
+from ..configuration.configuration_base import SimilarityConfig
 from ..configuration.saving import atomic_folder
 from ..io.tables.grid import ReadOptions
 from ..io.tables.reader import read_pairs, read_texts
 from ..io.tables.sources import Source
-from ..model_cards import copy_card, record_results
+from ..model_cards.card import copy_card, record_results
 from ..modeling.normalization import text_length
 from ..modeling.segments import Segment
 from ..pipelines.inputs import read_with_origins
-from ..runtime.loading import load
+from ..pipelines.text_similarity import TextSimilarityPipeline
+from ..pipelines.threshold import CannotFit
+from ..runtime.loading import is_hierbert, load
 from .corpus_statistics import MIN_DOCUMENTS, fit_statistics_and_threshold, has_statistics
-from .fitting import Calibration, CannotFit, check_precision, cross_fit, fit
-from .metrics import Predictions, measure, predict
+from .fitting import Calibration, check_precision, cross_fit, fit
+from .metrics import Metrics, Predictions, measure, predict
 
 _MAX_DOCUMENTS = 1000  # more hardly change a mean
 _DOCUMENTS_PER_BATCH = 16
@@ -34,7 +38,7 @@ def calibrate(
     output: str | os.PathLike | None = None,
     documents: bool = False,
     **reading: Unpack[ReadOptions],
-) -> dict[str, Any]:
+) -> Metrics:
     """Fit and store the threshold, and for ERAMM the probabilities.
 
     Returns the `threshold`, with the metrics of `evaluate`. Each pair counts in them under a fit that did not see it.
@@ -72,19 +76,19 @@ def calibrate(
     return metrics
 
 
-def calibrate_config(config: Any, raw: Predictions, precision: float | None) -> dict[str, Any]:
+def calibrate_config(config: SimilarityConfig, raw: Predictions, precision: float | None) -> Metrics:
     """Store the fit to an uncalibrated model's scores, and give the threshold and the metrics."""
     calibration = fit(raw, precision)
     calibration.store(config)
-    metrics: dict[str, Any] = {"pairs": len(raw.labels)}
+    metrics: Metrics = {"pairs": len(raw.labels)}
     with suppress(CannotFit):  # too few pairs to leave any out, and so no honest metrics
         metrics = measure(raw if raw.is_graded else cross_fit(raw, precision))
     return {"threshold": calibration.threshold, **metrics}
 
 
-def _fit_to_documents(pipe: Any, dataset: Any) -> dict[str, Any]:
+def _fit_to_documents(pipe: TextSimilarityPipeline, dataset: Dataset) -> Metrics:
     model, tokenizer = pipe.model, pipe.tokenizer
-    if not has_statistics(model.config):
+    if not (is_hierbert(model) and has_statistics(model.config)):
         raise ValueError("This model has no statistics to fit. They are those of a HierBert like the default model.")
     read = read_with_origins(pipe.read_texts, zip(dataset[:]["origin"], dataset[:]["text"], strict=True))
     texts = [text for (text,) in dict.fromkeys(read) if text_length(text) >= model.config.document_characters]

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
 
+from ..configuration.configuration_hierbert import HierBertConfig
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from ..modeling.segments import Segment, SegmentedText
 
 MIN_DOCUMENTS = 20  # what fewer have in common is their subject
@@ -16,28 +17,32 @@ _COMPARED_DOCUMENTS = 200
 _TEXTS_PER_BATCH = 64
 
 
-def has_statistics(config: Any) -> bool:
-    return getattr(config, "remove_common_direction", False) or getattr(config, "lexical_size", 0) > 0
+def has_statistics(config: HierBertConfig) -> bool:
+    return config.remove_common_direction or config.lexical_size > 0
 
 
 @torch.no_grad()
-def fit_statistics(model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]) -> None:
+def fit_statistics(
+    model: HierBertForLongTextSimilarity, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]
+) -> None:
     """Set the direction that `texts` share, and lower the weight of the terms that many of them have."""
     texts = [text[: model.config.max_sentences] for text in texts]
     if model.config.remove_common_direction:
-        total = sum(functional.normalize(model.pool_sentences(part, vectors), dim=-1).sum(0) for part in _parts(texts))
+        total = sum(
+            functional.normalize(model.pool_sentences(batch, vectors), dim=-1).sum(0) for batch in _batches(texts)
+        )
         model.common_direction.copy_(functional.normalize(torch.as_tensor(total), dim=0))
     if model.config.lexical_size:
         counts = torch.zeros_like(model.terms.ids)
         for text in texts:
             tokens = torch.tensor(list(set(chain.from_iterable(text))), device=counts.device)
             counts[model.terms.ids[tokens[tokens < len(counts)]].unique()] += 1
-        model.terms.corpus_rarity.copy_(1 - counts / (len(texts) + _PRIOR_DOCUMENTS))
+        model.terms.corpus_idf.copy_(1 - counts / (len(texts) + _PRIOR_DOCUMENTS))
 
 
 @torch.no_grad()
 def fit_statistics_and_threshold(
-    model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]
+    model: HierBertForLongTextSimilarity, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]
 ) -> None:
     """The statistics move every cosine. The threshold for documents follows, so that as many random pairs pass."""
     order: list[int] = np.random.default_rng(0).permutation(len(texts)).tolist()
@@ -56,9 +61,11 @@ def fit_statistics_and_threshold(
 
 
 @torch.no_grad()
-def unit_vectors(model: Any, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]) -> torch.Tensor:
-    return torch.stack([unit for part in _parts(texts) for unit in model.encode_documents(part, vectors)])
+def unit_vectors(
+    model: HierBertForLongTextSimilarity, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]
+) -> torch.Tensor:
+    return torch.stack([unit for batch in _batches(texts) for unit in model.encode_documents(batch, vectors)])
 
 
-def _parts(texts: Sequence[SegmentedText]) -> list[Sequence[SegmentedText]]:
+def _batches(texts: Sequence[SegmentedText]) -> list[Sequence[SegmentedText]]:
     return [texts[start : start + _TEXTS_PER_BATCH] for start in range(0, len(texts), _TEXTS_PER_BATCH)]

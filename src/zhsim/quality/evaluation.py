@@ -2,15 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from ..io.outputs import atomic_file, check_output
 from ..io.tables.grid import ReadOptions
 from ..io.tables.reader import read_pairs
 from ..io.tables.sources import Source
-from ..model_cards import record_results
+from ..model_cards.card import record_results
 from ..runtime.loading import ModelSource, as_pipeline
-from .metrics import measure, predict
+from .metrics import Metrics, measure, predict
 from .report import render_report
 
 
@@ -21,7 +21,7 @@ def evaluate(
     html: str | os.PathLike | None = None,
     card: bool = False,
     **reading: Unpack[ReadOptions],
-) -> dict[str, Any]:
+) -> Metrics:
     """The metrics that apply to these labels, with `pairs`, `intervals` and, for 0 and 1, `confusion_matrix`.
 
     Args:

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from ..pipelines.threshold import most_accurate_threshold
+from ..configuration.configuration_base import SimilarityConfig
+from ..pipelines.threshold import best_threshold, binary_labels
 from .metrics import Predictions, gives_probabilities
-from .report import counts_at_thresholds
 
 _PAIRS_PER_PIECE = 300
 _MAX_PIECES = 5
@@ -18,10 +17,6 @@ _MIN_SLOPE = 0.02  # above 0, so that calibration keeps the order of the scores
 _MIN_SPREAD = 1e-3  # a steeper line would magnify rounding errors
 _THRESHOLD_RESAMPLES = 50
 _FOLDS = 5
-
-
-class CannotFit(ValueError):
-    """The pairs allow no calibration."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +28,7 @@ class Calibration:
     bends: list[list[float]] = field(default_factory=list)
     threshold: float = 0.5
 
-    def store(self, config: Any) -> None:
+    def store(self, config: SimilarityConfig) -> None:
         config.set_threshold(self.threshold)
         if gives_probabilities(config):
             config.calibration_scale, config.calibration_bias = self.scale, self.bias
@@ -56,14 +51,12 @@ def check_precision(precision: float | None) -> None:
 
 def fit(raw: Predictions, precision: float | None = None) -> Calibration:
     """Fit to the scores of an uncalibrated model. A grade counts as similar from half of the scale."""
-    is_similar = raw.labels >= 0.5
-    if is_similar.all() or not is_similar.any():
-        raise CannotFit("Calibration needs both similar and different pairs.")
+    is_similar = binary_labels(raw.labels >= 0.5)
     calibration = _fit_line(raw.scores, raw.labels) if raw.are_probabilities else Calibration()
     scores = calibration.apply(raw).scores
     if precision is None:
         return replace(calibration, threshold=_steady_threshold(scores, is_similar))
-    return replace(calibration, threshold=_precise_threshold(scores, is_similar, precision))
+    return replace(calibration, threshold=best_threshold(scores, is_similar, precision))
 
 
 def cross_fit(raw: Predictions, precision: float | None = None) -> Predictions:
@@ -119,19 +112,7 @@ def _steady_threshold(scores: np.ndarray, is_similar: np.ndarray) -> float:
         np.concatenate([random.choice(group, len(group)) for group in (different, similar)])
         for _ in range(_THRESHOLD_RESAMPLES)
     )
-    return float(np.mean([most_accurate_threshold(resample, labels) for resample in resamples]))  # type: ignore[arg-type]
-
-
-def _precise_threshold(scores: np.ndarray, is_similar: np.ndarray, precision: float) -> float:
-    """The threshold with the most recall at this precision, midway between two scores."""
-    values, similar, different = counts_at_thresholds(scores, is_similar)
-    precisions = similar / (similar + different)
-    if precisions.max() < precision:
-        raise CannotFit(
-            f"No threshold gives a precision of {precision:g}. The best on these pairs is {precisions.max():.3f}."
-        )
-    best = np.where(precisions >= precision, similar, 0).argmax()
-    return float(values[best] + np.append(values, 0)[best + 1]) / 2
+    return float(np.mean([best_threshold(resample, labels) for resample in resamples]))
 
 
 def _margins(scores: np.ndarray) -> np.ndarray:

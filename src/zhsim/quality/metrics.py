@@ -1,16 +1,20 @@
 """A model's predictions for labelled pairs, and their metrics."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import datasets
 import evaluate
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..pipelines.inputs import read_with_origins
+from ..configuration.configuration_base import SimilarityConfig
+from ..configuration.configuration_classifier import PairClassifierConfig
+from ..pipelines.text_similarity import TextSimilarityPipeline
+from ..runtime.loading import check_pairs
+
+type Metrics = dict[str, Any]  # as JSON: each metric, with `pairs`, `intervals` and `confusion_matrix`
 
 _BINS = 10
 _RESAMPLES = 1000
@@ -30,20 +34,19 @@ class Predictions:
         return is_graded(self.labels)
 
 
-def is_graded(labels: Any) -> bool:
+def is_graded(labels: np.ndarray) -> bool:
     return not np.isin(labels, (0, 1)).all()
 
 
-def gives_probabilities(config: Any) -> bool:
+def gives_probabilities(config: SimilarityConfig) -> TypeGuard[PairClassifierConfig]:
     return hasattr(config, "calibration_scale")
 
 
-def predict(pipe: Any, dataset: Any) -> Predictions:
+def predict(pipe: TextSimilarityPipeline, dataset: datasets.Dataset) -> Predictions:
     """Score a Dataset from `read_pairs`."""
-    pipe.model.check_can_score()
     columns = dataset[:]
     pairs = list(zip(columns["text"], columns["text_pair"], strict=True))
-    deque(read_with_origins(pipe.read, zip(columns["origin"], pairs, strict=True)), maxlen=0)
+    check_pairs(pipe, zip(columns["origin"], pairs, strict=True))
     results = list(tqdm(pipe(iter(pairs)), "Scoring", len(pairs), unit=" pairs", mininterval=1, delay=1, smoothing=0))
     return Predictions(
         labels=np.array(columns["label"], dtype=float),
@@ -62,7 +65,7 @@ class PairMetrics(evaluate.Metric):
         1.0
     """
 
-    def _info(self) -> Any:
+    def _info(self) -> evaluate.MetricInfo:
         kinds = {"predictions": "float64", "decisions": "bool", "references": "float64"}
         return evaluate.MetricInfo(
             description="How well similarity scores, and the decisions made from them, agree with labels.",
@@ -77,11 +80,11 @@ class PairMetrics(evaluate.Metric):
         references: Sequence[float],
         are_probabilities: bool = False,
         resamples: int = _RESAMPLES,
-    ) -> dict[str, Any]:
+    ) -> Metrics:
         pairs = Predictions(np.array(references), np.array(predictions), np.array(decisions), are_probabilities)
         sample, rows = _Sample(pairs), len(pairs.labels)
         metrics = {name: value for name, value in sample.metrics(np.arange(rows)).items() if np.isfinite(value)}
-        result: dict[str, Any] = {"pairs": rows, **metrics}
+        result: Metrics = {"pairs": rows, **metrics}
         if not pairs.is_graded:
             counts = map(int, sample.confusion(np.arange(rows)))
             result["confusion_matrix"] = dict(zip(("tn", "fp", "fn", "tp"), counts, strict=True))
@@ -97,7 +100,7 @@ class PairMetrics(evaluate.Metric):
         return result
 
 
-def measure(predictions: Predictions, resamples: int = _RESAMPLES) -> dict[str, Any]:
+def measure(predictions: Predictions, resamples: int = _RESAMPLES) -> Metrics:
     """The metrics that apply, with their 95% bootstrap intervals. One that is undefined is left out."""
     return PairMetrics(keep_in_memory=True).compute(
         predictions=predictions.scores.tolist(),
@@ -113,7 +116,7 @@ def score_bins(scores: np.ndarray, bins: int = _BINS) -> np.ndarray:
 
 
 class _Sample:
-    """Pairs that are sorted once, so that the metrics of each resample take linear time."""
+    """Pairs that are sorted once, where scikit-learn's metrics would sort each of the resamples again."""
 
     def __init__(self, predictions: Predictions) -> None:
         self.predictions, self.is_graded = predictions, is_graded(predictions.labels)

@@ -5,10 +5,12 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
+from datasets import Dataset
 from jinja2 import Environment, StrictUndefined
 
+from ..configuration.configuration_base import SimilarityConfig
 from ..model_cards.card import metric_rows
-from .metrics import Predictions, score_bins
+from .metrics import Metrics, Predictions, score_bins
 
 _MISTAKES = 20
 _HISTOGRAM_BINS = 20
@@ -26,7 +28,9 @@ class Chart:
     has_diagonal: bool = False
 
 
-def render_report(predictions: Predictions, metrics: dict[str, Any], dataset: Any, model_name: str, config: Any) -> str:
+def render_report(
+    predictions: Predictions, metrics: Metrics, dataset: Dataset, model_name: str, config: SimilarityConfig
+) -> str:
     is_similar = predictions.labels >= 0.5
     bins = score_bins(predictions.scores, _HISTOGRAM_BINS)
     histogram = {
@@ -56,13 +60,14 @@ def _charts(predictions: Predictions, is_similar: np.ndarray) -> list[Chart]:
         return [
             Chart("Score by grade", "Grade", "Mean score", {"": _bin_means(predictions.labels, predictions.scores)})
         ]
+    from sklearn.metrics import confusion_matrix_at_thresholds  # slow to import
+
     charts = []
     if is_similar.any() and not is_similar.all():
-        thresholds, hits, false_hits = counts_at_thresholds(predictions.scores, is_similar)
-        recall, precision = hits / hits[-1], hits / (hits + false_hits)
-        accuracy = (hits + false_hits[-1] - false_hits) / len(is_similar)
-        by_threshold = {"accuracy": accuracy, "precision": precision, "recall": recall}
-        roc = [(0.0, 0.0), *_line(false_hits / false_hits[-1], recall)]
+        tn, fp, fn, tp, thresholds = confusion_matrix_at_thresholds(is_similar, predictions.scores)
+        recall, precision = tp / (tp + fn), tp / (tp + fp)
+        by_threshold = {"accuracy": (tp + tn) / len(is_similar), "precision": precision, "recall": recall}
+        roc = [(0.0, 0.0), *_line(fp / (fp + tn), recall)]
         charts += [
             Chart("ROC curve", "False positive rate", "Recall", {"": roc}, has_diagonal=True),
             Chart("Precision and recall", "Recall", "Precision", {"": _line(recall, precision)}),
@@ -83,7 +88,7 @@ def _bin_means(x: np.ndarray, y: np.ndarray) -> list[tuple[float, float]]:
     return [(x[bins == index].mean(), y[bins == index].mean()) for index in np.unique(bins)]
 
 
-def _mistakes(predictions: Predictions, is_similar: np.ndarray, dataset: Any) -> dict[str, list[dict[str, Any]]]:
+def _mistakes(predictions: Predictions, is_similar: np.ndarray, dataset: Dataset) -> dict[str, list[dict[str, Any]]]:
     errors = predictions.scores - predictions.labels
     if predictions.is_graded:
         kinds = {"Scored far above their grade": errors > 0, "Scored far below their grade": errors < 0}
@@ -100,10 +105,3 @@ def _mistakes(predictions: Predictions, is_similar: np.ndarray, dataset: Any) ->
         ]
         for title, is_kind in kinds.items()
     }
-
-
-def counts_at_thresholds(scores: np.ndarray, is_similar: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct scores, falling, and how many similar and how many different pairs reach each."""
-    values, levels = np.unique(-scores, return_inverse=True)
-    similar, different = (np.bincount(levels, weights).cumsum() for weights in (is_similar, ~is_similar))
-    return -values, similar, different

@@ -1,6 +1,7 @@
 """Exports a checkpoint to ONNX, and makes sure that the export agrees with it."""
 
 import os
+from collections.abc import Iterable
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,9 +10,9 @@ from ..configuration.saving import atomic_folder
 from ..io.tables.grid import ReadOptions
 from ..io.tables.reader import read_pairs
 from ..io.tables.sources import Source
-from ..model_cards import hub_name, write_card
+from ..model_cards.card import hub_name, write_card
 from ..pipelines.inputs import read_with_origins
-from .export_format import EXPORT_FORMAT, graphs_digest, save_other_weights
+from ..pipelines.text_similarity import TextSimilarityPipeline
 from .extras import require_extra
 from .loading import load, load_weights
 
@@ -19,6 +20,7 @@ _MAX_CHECKED = 500
 # The mean and the greatest difference in score that are accepted.
 _LIMITS = {"fp32": (1e-4, 1e-3), "int8": (0.03, 0.25)}
 _MAX_DRIFT = 0.01
+# Model-written, for measuring the size of a model's activations and for checking an export.
 SAMPLE_PAIRS = [
     tuple(line.split(" | "))
     for line in """
@@ -68,22 +70,23 @@ def export(
     """
     require_extra("onnx", "Exporting")
     from ..convert.onnx_graphs import write_graphs
+    from .onnx_models import ENCODER_FILE, EXPORT_FORMAT, HEAD_FILE, graphs_digest, save_other_weights
 
     precision = "int8" if int8 else "fp32"
     own = None if check is None else read_pairs(check, labelled=False, **reading).shuffle(0)[:_MAX_CHECKED]
     with atomic_folder(output) as folder:
-        source = load_weights(model, "Exporting")
-        source.model.check_has_states("Exporting")
+        network, tokenizer = load_weights(model, "Exporting")
+        network.check_has_states("Exporting")
+        source, config = TextSimilarityPipeline(network, tokenizer, device="cpu"), network.config
         # The last pair needs more than one window.
         pairs = [*SAMPLE_PAIRS, tuple("".join(side) * 2 for side in zip(*SAMPLE_PAIRS, strict=True))]
         if own is not None:
             given = zip(own["text"], own["text_pair"], strict=True)
             pairs += read_with_origins(source.read, zip(own["origin"], given, strict=True))
         expected = source(pairs)
-        network, tokenizer, config = source.model, source.tokenizer, source.model.config
         save_other_weights(network, folder)
         samples = tokenizer(SAMPLE_PAIRS, padding=True, return_tensors="pt")
-        write_graphs(network, folder, (lambda: network(**samples)) if int8 else None)
+        write_graphs(network, folder / ENCODER_FILE, folder / HEAD_FILE, (lambda: network(**samples)) if int8 else None)
         config.export = {"precision": precision, "format_version": EXPORT_FORMAT, "digest": graphs_digest(folder)}
         config.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
@@ -91,17 +94,16 @@ def export(
         return _compare(load(folder, cache_bytes=0), pairs, expected, precision)
 
 
-def _compare(exported: Any, pairs: list, expected: list[dict], precision: str) -> dict[str, Any]:
+def _compare(exported: TextSimilarityPipeline, pairs: list, expected: list[dict], precision: str) -> dict[str, Any]:
     results = exported(pairs)
     differences, drift = _differences(results, expected), _differences(map(exported, SAMPLE_PAIRS), results).max()
-    max_mean, most = _LIMITS[precision]
-    if differences.mean() > max_mean or differences.max() > most or drift > _MAX_DRIFT:
+    max_mean, max_difference = _LIMITS[precision]
+    if differences.mean() > max_mean or differences.max() > max_difference or drift > _MAX_DRIFT:
+        advice = " Export it without `int8=True`." if precision == "int8" else ""
         raise ValueError(
             f"The export disagrees with its model, so it was not kept. Scores differ by {differences.mean():.4f} on "
-            f"average and by up to {differences.max():.4f}, where {max_mean} and {most} are allowed, and batch mates "
-            f"move them by {drift:.4f}, where {_MAX_DRIFT} is."
-            + " Export it without `int8=True`."
-            * (precision == "int8")
+            f"average and by up to {differences.max():.4f}, where {max_mean} and {max_difference} are allowed, and "
+            f"batch mates move them by {drift:.4f}, where {_MAX_DRIFT} is.{advice}"
         )
     return {
         "pairs": len(pairs),
@@ -112,5 +114,5 @@ def _compare(exported: Any, pairs: list, expected: list[dict], precision: str) -
     }
 
 
-def _differences(results: Any, others: list[dict]) -> np.ndarray:
+def _differences(results: Iterable[dict], others: list[dict]) -> np.ndarray:
     return np.array([abs(a["score"] - b["score"]) for a, b in zip(results, others, strict=False)])

@@ -1,10 +1,11 @@
 """Opens a checkpoint, an export or the default model as a pipeline."""
 
-import hashlib
 import os
 import sys
+from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard, cast
 
 import torch
 from filelock import FileLock
@@ -14,9 +15,15 @@ from transformers import AutoModel, AutoTokenizer, pipeline
 
 from ..configuration.checkpoint_files import naming_damaged_json
 from ..configuration.configuration_base import FORMAT_VERSION, TASK, SimilarityConfig, not_a_checkpoint
-from ..convert import from_backbone
 from ..convert.architectures import find_recipe
 from ..convert.backbone import read_config
+from ..convert.checkpoint import from_backbone
+from ..io.digests import digest
+from ..modeling.interface import PairModel
+from ..modeling.modeling_base import SimilarityModel
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
+from ..modeling.tokenization_zhsim import ZhsimTokenizer
+from ..pipelines.inputs import read_with_origins
 from ..pipelines.text_similarity import TextSimilarityPipeline
 from .extras import require_extra
 
@@ -53,22 +60,40 @@ def load(model: str | os.PathLike | None = None, **kwargs: Any) -> TextSimilarit
     return pipeline(TASK, model=network, trust_remote_code=False, **kwargs)  # type: ignore[call-overload]
 
 
-def load_weights(model: str | os.PathLike | None, purpose: str) -> TextSimilarityPipeline:
-    """`load`, in fp32 on the CPU, for work that needs the weights in torch."""
+def load_weights(model: str | os.PathLike | None, purpose: str) -> tuple[SimilarityModel, ZhsimTokenizer]:
+    """A checkpoint in fp32 on the CPU, for work that needs the weights in torch."""
     if model is not None and getattr(read_config(os.fspath(model)), "export", None):
         raise ValueError(f"{model} is an ONNX export. {purpose} needs the checkpoint that it was made from.")
-    return load(model, device="cpu", dtype=torch.float32)
+    pipe = load(model, device="cpu", dtype=torch.float32)
+    return cast(SimilarityModel, pipe.model), pipe.tokenizer
 
 
-def _load_export(name: str, config: Any, hub_arguments: dict[str, Any]) -> Any:
+def _load_export(name: str, config: SimilarityConfig, hub_arguments: dict[str, Any]) -> SimilarityModel:
     require_extra("onnx", "An ONNX export")
-    from .onnx_models import load_export
+    from .onnx_models import ONNX_MODELS
 
-    return load_export(Path(name if Path(name).is_dir() else snapshot_download(name, **hub_arguments)), config)
+    folder = Path(name if Path(name).is_dir() else snapshot_download(name, **hub_arguments))
+    return ONNX_MODELS[config.model_type](config, folder)
 
 
 def as_pipeline(model: ModelSource) -> TextSimilarityPipeline:
     return load(model) if model is None or isinstance(model, str | os.PathLike) else model
+
+
+def is_hierbert(model: PairModel) -> TypeGuard[HierBertForLongTextSimilarity]:
+    """By its config, as a user's pipeline may run the checkpoint's own code, or wrap the model for PEFT."""
+    return model.config.model_type == "hierbert"
+
+
+def pipeline_options(pipe: TextSimilarityPipeline) -> dict[str, Any]:
+    """Those that it was made with. transformers has no public name for them."""
+    return pipe._forward_params
+
+
+def check_pairs(pipe: TextSimilarityPipeline, rows: Iterable[tuple[str, object]]) -> None:
+    """Raise, before any is scored, for a model or an `(origin, pair)` that could not be."""
+    pipe.model.check_can_score()
+    deque(read_with_origins(pipe.read, rows), maxlen=0)
 
 
 def or_default[Model](model: Model) -> Model | None:
@@ -80,8 +105,8 @@ def default_checkpoint() -> Path:
     """The default model's folder, in the Hugging Face cache. Only the first call needs the network."""
     _, recipe = find_recipe("hierbert", preset=None)
     # A release that changes the recipe builds beside the old folder, which an older install may still be using.
-    digest = hashlib.sha256(repr((FORMAT_VERSION, recipe)).encode()).hexdigest()[:12]
-    folder = cached_assets_path("zhsim", "default-model", "checkpoints", assets_dir=constants.HF_ASSETS_CACHE) / digest
+    name = digest([repr((FORMAT_VERSION, recipe))], length=12)
+    folder = cached_assets_path("zhsim", "default-model", "checkpoints", assets_dir=constants.HF_ASSETS_CACHE) / name
     if (folder / "config.json").exists():  # with no lock, so that a read-only cache works
         return folder
     with FileLock(folder.with_suffix(".lock")):

@@ -1,4 +1,7 @@
-"""Runs an export. The model keeps its class, with ONNX Runtime in the place of its backbone and its head."""
+"""`PairModel` on ONNX Runtime, and the files of an export.
+
+The graphs run the backbone and the layers after it. The little arithmetic around them is inherited.
+"""
 
 import math
 import os
@@ -11,23 +14,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch import nn
-from transformers import AutoModel
 
-from ..configuration.saving import save_atomically
+from ..configuration.configuration_base import SimilarityConfig
+from ..io.digests import digest
 from ..modeling.batching import BatchBudget, length_mask
-from ..modeling.modeling_base import check_no_weights_missing
-from .export_format import (
-    ENCODER_FILE,
-    EXPORT_FORMAT,
-    HEAD_FILE,
-    WEIGHTS_FILE,
-    graph_files,
-    graphs_digest,
-    other_weights,
-    save_other_weights,
-)
+from ..modeling.model_state import ModelState, read_state
+from ..modeling.modeling_base import SimilarityModel, check_no_weights_missing
+from ..modeling.modeling_eramm import ErammForSequencePairClassification
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 
 # Its official builds report to Microsoft, unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -35,6 +31,10 @@ import onnxruntime
 
 Arrays = Sequence[np.ndarray]
 
+EXPORT_FORMAT = 1
+ENCODER_FILE, HEAD_FILE, _WEIGHTS_FILE = "encoder.onnx", "head.onnx", "pooling.safetensors"
+
+_IN_GRAPHS = ("backbone.", "head.", "document_encoder.")
 _SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # seven times, in onnxruntime 1.32 on x86
 _FEW_TOKENS = 96
 _BATCH_TOKENS = 8192  # enough parts for the threads to share
@@ -46,8 +46,6 @@ class Graph(nn.Module):
 
     def __init__(self, file: Path) -> None:
         super().__init__()
-        self.file = file.absolute()
-        self.anchor = nn.Parameter(torch.zeros(1), requires_grad=False)  # gives the model a device and a dtype
         self._threads = torch.get_num_threads()
         self._session = _open_session(file, self._threads)
         # Opened now, as the file may be gone later.
@@ -66,25 +64,23 @@ class Graph(nn.Module):
         with ThreadPoolExecutor(self._threads) as pool:
             return list(pool.map(partial(self._run, self._one_thread_session), parts))
 
-    def _run(self, session: Any, arrays: Arrays) -> np.ndarray:
+    def _run(self, session: onnxruntime.InferenceSession, arrays: Arrays) -> np.ndarray:
         inputs = (array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array for array in arrays)
         return session.run(None, dict(zip(self._names, inputs, strict=True)))[0]
 
 
 class Encoder(Graph):
-    """Takes the backbone's arguments, with the longest row first."""
-
-    skips_padding = True
+    """The backbone's graph. It takes the longest row first."""
 
     def __init__(self, file: Path, is_int8: bool) -> None:
         super().__init__(file)
         self._is_int8 = is_int8
 
-    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor]:  # type: ignore[override]
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
         # A few short texts cost one pass over the weights, padded or not.
         if input_ids.numel() <= _FEW_TOKENS and (not self._is_int8 or self._is_padding_exact):
-            return (super().forward(input_ids, attention_mask),)
-        return (self._run_each_length(input_ids, attention_mask),)
+            return super().forward(input_ids, attention_mask)
+        return self._run_each_length(input_ids, attention_mask)
 
     def _run_each_length(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         lengths, counts = (part.tolist() for part in attention_mask.sum(1).unique_consecutive(return_counts=True))
@@ -115,7 +111,7 @@ def _in_small_parts(arrays: Arrays) -> list[Arrays]:
     return [arrays] if count == 1 else list(zip(*(np.array_split(array, count) for array in arrays), strict=True))
 
 
-def _open_session(file: Path, threads: int) -> Any:
+def _open_session(file: Path, threads: int) -> onnxruntime.InferenceSession:
     if not file.is_file():
         raise FileNotFoundError(f"{file.parent} is an export, and its {file.name} is missing.")
     options = onnxruntime.SessionOptions()
@@ -130,26 +126,77 @@ def _open_session(file: Path, threads: int) -> Any:
         raise OSError(f"{file} is damaged, or needs a newer onnxruntime ({error}).") from error
 
 
-def load_export(folder: Path, config: Any) -> Any:
-    if config.export["format_version"] > EXPORT_FORMAT:
-        raise ValueError(f"{folder} is an export of format {config.export['format_version']}. Upgrade zhsim.")
-    with torch.device("meta"):
-        model = AutoModel.from_config(config, trust_remote_code=False)
-    model.backbone = Encoder(folder / ENCODER_FILE, config.export["precision"] == "int8")
-    setattr(model, "document_encoder" if model.reads_sentences else "head", Graph(folder / HEAD_FILE))
-    if graphs_digest(folder) != config.export["digest"]:
-        raise OSError(f"{folder} is damaged: its ONNX graphs have changed since the export. Copy or export it again.")
-    weights = load_file(folder / WEIGHTS_FILE, backend="pread")  # Windows cannot rename over a mapped file
-    check_no_weights_missing(folder, [name for name in other_weights(model) if name not in weights])
-    model.load_state_dict(model.state_dict() | weights, assign=True)
-    model.default_budget = lambda: BatchBudget(_BATCH_TOKENS)
-    model.save_pretrained = partial(save_atomically, model, write=partial(_write, model))
-    return model.requires_grad_(False).eval()
+class OnnxModel(SimilarityModel):
+    """The export in `folder`."""
 
+    def __init__(self, config: SimilarityConfig, folder: Path) -> None:
+        self._folder, self._export = folder.absolute(), config.export or {}
+        if self._export["format_version"] > EXPORT_FORMAT:
+            raise ValueError(f"{folder} is an export of format {self._export['format_version']}. Upgrade zhsim.")
+        with torch.device("meta"):
+            super().__init__(config)
+        if graphs_digest(folder) != self._export["digest"]:
+            raise OSError(
+                f"{folder} is damaged: its ONNX graphs have changed since the export. Copy or export it again."
+            )
+        weights = load_file(folder / _WEIGHTS_FILE, backend="pread")  # Windows cannot rename over a mapped file
+        check_no_weights_missing(folder, self.load_state_dict(weights, strict=False, assign=True).missing_keys)
+        self.requires_grad_(False).eval()
 
-def _write(model: Any, folder: str) -> None:
-    model.config.save_pretrained(folder)
-    save_other_weights(model, folder)
-    for graph in (module for module in model.modules() if isinstance(module, Graph)):
-        for file in graph_files(graph.file):
+    @property
+    def device(self) -> torch.device:
+        return torch.device("cpu")
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.float32
+
+    def default_budget(self) -> BatchBudget:
+        return BatchBudget(_BATCH_TOKENS)
+
+    def encoding_state(self, characters: int) -> ModelState | None:
+        return read_state(self, [], characters)
+
+    def _new_backbone(self) -> Encoder:
+        return Encoder(self._folder / ENCODER_FILE, self._export["precision"] == "int8")
+
+    def _token_states(self, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return self.backbone(input_ids, mask.long())
+
+    def _skips_padding(self) -> bool:
+        return True
+
+    def _write(self, folder: str, add_tokenizer: bool, **kwargs: Any) -> None:
+        self.config.save_pretrained(folder)
+        save_other_weights(self, Path(folder))
+        for file in _graph_files(self._folder):
             shutil.copyfile(file, Path(folder, file.name))
+
+
+class OnnxEramm(OnnxModel, ErammForSequencePairClassification):
+    def _new_head(self) -> Graph:
+        return Graph(self._folder / HEAD_FILE)
+
+
+class OnnxHierBert(OnnxModel, HierBertForLongTextSimilarity):
+    def _new_document_encoder(self) -> Graph:
+        return Graph(self._folder / HEAD_FILE)
+
+
+ONNX_MODELS: dict[str, type[OnnxModel]] = {"eramm": OnnxEramm, "hierbert": OnnxHierBert}
+
+
+def save_other_weights(model: SimilarityModel, folder: Path) -> None:
+    """HierBert's pooling and lexical tables, which stay in torch."""
+    weights = {name: weight for name, weight in model.state_dict().items() if not name.startswith(_IN_GRAPHS)}
+    save_file(weights, folder / _WEIGHTS_FILE)
+
+
+def graphs_digest(folder: Path) -> str:
+    return digest(_graph_files(folder), length=32)
+
+
+def _graph_files(folder: Path) -> list[Path]:
+    """Past 2 GB, a graph's weights lie in a second file."""
+    files = (folder / f"{name}{suffix}" for name in (ENCODER_FILE, HEAD_FILE) for suffix in ("", ".data"))
+    return [file for file in files if file.exists()]

@@ -5,14 +5,13 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.utils import httpx, validate_repo_id
 
 from ..configuration.checkpoint_files import WEIGHTS_FILE
 from ..configuration.saving import push_endpoint
-from ..model_cards import write_hub_card
+from ..model_cards.card import write_hub_card
 from .loading import load
 
 _LICENCE = re.compile(r"LICEN[CS]E(\.md|\.txt)?")
@@ -62,7 +61,7 @@ def push(
             shutil.copy(licence, staging)
         files = {file.name: file for file in Path(staging).iterdir()}
         # Weights from an earlier push with other shards would be loaded in place of the new ones.
-        operations: list[Any] = [
+        operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationDelete(name) for name in earlier - set(files) if WEIGHTS_FILE.fullmatch(name)),
             *(CommitOperationAdd(name, file) for name, file in files.items()),
         ]

@@ -5,26 +5,30 @@ import logging
 import sys
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from functools import lru_cache, partial
 from itertools import batched
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from safetensors.torch import load as load_tensors
 from safetensors.torch import save as save_tensors
 
 from ..pipelines.inputs import Row, windows
+from ..pipelines.text_similarity import TextSimilarityPipeline
 from .extras import require_extra
-from .loading import load
+from .loading import load, pipeline_options
+
+if TYPE_CHECKING:
+    from ray import ObjectRef
 
 _TASK_TOKENS = 512  # as a batch budget, which makes a task of about 16,000 characters
 _TASKS_PER_BATCH = 512
 
 
-def on_cluster(pipe: Any, address: str | None) -> Any:
+def on_cluster(pipe: TextSimilarityPipeline, address: str | None) -> TextSimilarityPipeline | ClusterPipeline:
     """`pipe` itself, or with an address a stand-in for it."""
     return pipe if address is None else ClusterPipeline(pipe, address)
 
@@ -37,7 +41,7 @@ def keeping_stdout_clean(address: str | None) -> AbstractContextManager:
 class ClusterPipeline:
     """Has a pipeline's two lazy calls. Results come in order, and the task of a worker that dies is run again."""
 
-    def __init__(self, pipe: Any, address: str) -> None:
+    def __init__(self, pipe: TextSimilarityPipeline, address: str) -> None:
         require_extra("ray", "`ray`")
         import ray
 
@@ -48,18 +52,18 @@ class ClusterPipeline:
         with tempfile.TemporaryDirectory(prefix="zhsim-") as folder:
             pipe.save_pretrained(folder)
             files = ray.put({file.name: file.read_bytes() for file in Path(folder).iterdir()})
-        self._model = (uuid.uuid4().hex, files, json.dumps(pipe._forward_params))
+        self._model = (uuid.uuid4().hex, files, json.dumps(pipeline_options(pipe)))
 
     def __call__(self, pairs: Iterable[Row]) -> Iterator[dict[str, Any]]:
         for results in self._map(_score, pairs):
             yield from json.loads(results)
 
-    def encode(self, texts: Iterable[str]) -> Iterator[torch.Tensor]:
+    def encode(self, texts: Iterable[str]) -> Generator[torch.Tensor]:
         for packed in self._map(_encode, zip(texts)):
             encodings = load_tensors(packed)
             yield from (encodings[str(row)] for row in range(len(encodings)))
 
-    def _map(self, work: Callable[[Any, list], bytes], rows: Iterable[Row]) -> Iterator[bytes]:
+    def _map(self, work: Callable[[TextSimilarityPipeline, list], bytes], rows: Iterable[Row]) -> Iterator[bytes]:
         import ray.data
 
         tasks = ({"rows": json.dumps(window)} for window in windows(rows, _TASK_TOKENS))
@@ -72,12 +76,14 @@ class ClusterPipeline:
                 yield done["results"]
 
 
-def _run_task(work: Callable[[Any, list], bytes], model: tuple, task: dict[str, str]) -> dict[str, bytes]:
+def _run_task(
+    work: Callable[[TextSimilarityPipeline, list], bytes], model: tuple, task: dict[str, str]
+) -> dict[str, bytes]:
     return {"results": work(_open(*model), json.loads(task["rows"]))}
 
 
 @lru_cache(maxsize=2)  # Ray keeps a worker's process from task to task
-def _open(key: str, files: Any, options: str) -> Any:
+def _open(key: str, files: ObjectRef, options: str) -> TextSimilarityPipeline:
     import ray
 
     with tempfile.TemporaryDirectory(prefix="zhsim-", ignore_cleanup_errors=True) as folder:
@@ -86,10 +92,10 @@ def _open(key: str, files: Any, options: str) -> Any:
         return load(folder, device="cpu", **json.loads(options))
 
 
-def _score(pipe: Any, pairs: list) -> bytes:
+def _score(pipe: TextSimilarityPipeline, pairs: list) -> bytes:
     return json.dumps(pipe(list(map(tuple, pairs)))).encode()
 
 
-def _encode(pipe: Any, rows: list) -> bytes:
+def _encode(pipe: TextSimilarityPipeline, rows: list) -> bytes:
     encodings = pipe.encode(text for (text,) in rows)
     return save_tensors({str(row): encoding.clone() for row, encoding in enumerate(encodings)})

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from ..io.tables.columns import find_answers
 from ..io.tables.grid import ReadOptions, is_blank
@@ -14,6 +13,7 @@ from ..io.tables.table import Record, open_tables
 from ..io.tables.writers import OutputSchema, json_lines
 from ..modeling.normalization import comparable
 from ..pipelines.inputs import Row, read_with_origins
+from ..pipelines.text_similarity import TextSimilarityPipeline
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Bank:
         lines = json_lines(others, ([record.cells[column] for column in others.values()] for record in self.records))
         return (json.dumps(json.loads(line)) for line in lines)  # in ASCII, which holds a lone surrogate too
 
-    def keys(self, pipes: Iterable[Any]) -> list[str]:
+    def keys(self, pipes: Iterable[TextSimilarityPipeline]) -> list[str]:
         """Equal for texts that are equal after normalisation."""
         return [comparable(text) for (text,) in self.check(pipes)]
 
-    def check(self, pipes: Iterable[Any]) -> list[Row]:
+    def check(self, pipes: Iterable[TextSimilarityPipeline]) -> list[Row]:
         """Raise for a text that one of `pipes` cannot read, and give the texts as the first normalises them."""
         given = [(record.origin, record.texts[0]) for record in self.records]
         normalized = [list(read_with_origins(pipe.read_texts, given)) for pipe in pipes]

@@ -13,7 +13,6 @@ from .shard import Shard
 FIRST_COUNT = 10
 
 _MIN_SHARE = 0.1
-_PAIRS_PER_BATCH = 2048
 
 Matches = dict[int, float]  # scores by position
 _ROUNDS = 4
@@ -29,24 +28,17 @@ class NearMatches:
 
     def passing(self, queries: Sequence[int], cosines: np.ndarray, positions: np.ndarray) -> list[Matches]:
         """Of each query's candidates, those that pass. A text is not its own match."""
-        found: list[Matches] = []
-        step = max(1, _PAIRS_PER_BATCH // positions.shape[1])
-        with tqdm(desc="Comparing", total=len(queries), unit=" texts", mininterval=1, delay=2, smoothing=0) as shown:
-            for part in (slice(start, start + step) for start in range(0, len(queries), step)):
-                found += self._passing(queries[part], cosines[part], positions[part])
-                shown.update(len(queries[part]))
-        return found
-
-    def _passing(self, queries: Sequence[int], cosines: np.ndarray, positions: np.ndarray) -> list[Matches]:
         is_other = (
             positions != np.array(queries)[:, None] if self.queries is self.bank else np.ones_like(positions, bool)
         )
         scores = cosines.clip(0, 1).astype(float)
         if self.matcher.reranker is not None:
-            rows, columns = is_other.nonzero()
-            own = [self.queries.states(query) for query in queries]
-            stored = [self.bank.states(position) for position in positions[rows, columns]]
-            scores[rows, columns] = self.matcher.rerank([own[row] for row in rows], stored)
+            shown = tqdm(queries, "Comparing", unit=" texts", mininterval=1, delay=2, smoothing=0)
+            candidates = zip(
+                map(self.queries.states, shown), map(np.compress, is_other, positions, strict=True), strict=True
+            )
+            pairs = ((states, self.bank.states(other)) for states, others in candidates for other in others)
+            scores[is_other] = np.fromiter(self.matcher.rerank(pairs), float)
         passes = is_other & (scores >= self.threshold)
         return [
             {
@@ -70,7 +62,7 @@ class NearMatches:
                 return wins
             cosines, positions = self.bank.nearest(self.queries.vectors[query : query + 1], 2 * len(seen))
             is_new = ~np.isin(positions[0], seen)
-            matches = self._passing([query], cosines[:, is_new], positions[:, is_new])[0]
+            matches = self.passing([query], cosines[:, is_new], positions[:, is_new])[0]
             newest, seen = positions[0, is_new], positions[0]
 
 

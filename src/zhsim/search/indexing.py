@@ -18,11 +18,13 @@ from . import migration, model_records, storage
 from .bank import Bank
 from .matcher import Matcher
 from .model_records import OtherModelError
-from .searching import CANDIDATES, Hit, search_parts
+from .searching import CANDIDATES, Hit, search_shards
 from .shard import as_batches, check_can_hold
 from .storage import LiveShard, Snapshot
 
 logger = logging.getLogger(__name__)
+
+type IndexSource = str | os.PathLike | Index
 
 
 def index(
@@ -83,12 +85,12 @@ class Index:
             self._migrate()
 
     def __len__(self) -> int:
-        return sum(map(len, self._current().parts))
+        return sum(map(len, self._current().shards))
 
     @property
     def field_names(self) -> list[str]:
         """The rows' other columns. Tables that were added later may have brought new ones."""
-        return list(dict.fromkeys(name for part in self._current().parts for name in part.shard.field_names()))
+        return list(dict.fromkeys(name for live in self._current().shards for name in live.shard.field_names()))
 
     def search(self, query: str, top_k: int = 5, **options: Any) -> list[Hit]:
         """The rows that match `query`, best first. An empty list means no match. `search_many` has the options."""
@@ -113,7 +115,7 @@ class Index:
         """
         if isinstance(queries, str):
             raise TypeError("search_many takes a list of queries. For one, use search.")
-        return search_parts(self.matcher, self._current().parts, list(queries), top_k, threshold, candidates, exact)
+        return search_shards(self.matcher, self._current().shards, list(queries), top_k, threshold, candidates, exact)
 
     def add(self, texts: Source, *, ray: str | None = None, **reading: Unpack[ReadOptions]) -> range:
         """Add a table's rows, and return their numbers."""
@@ -143,18 +145,18 @@ class Index:
 
         wanted = {as_key(value): value for value in values}
         with storage.updating(self.folder):
-            before, parts, found = self._current(), [], set[str]()
-            for part in before.parts:
-                keys = {row: _value(part, row, by) for row in np.flatnonzero(part.is_live).tolist()}
+            before, shards, found = self._current(), [], set[str]()
+            for live in before.shards:
+                keys = {row: _value(live, row, by) for row in np.flatnonzero(live.is_live).tolist()}
                 gone = {
                     row: key for row, value in keys.items() if value is not None and (key := as_key(value)) in wanted
                 }
-                parts.append(LiveShard(part.shard, part.is_live & ~np.isin(np.arange(len(part.shard)), list(gone))))
+                shards.append(LiveShard(live.shard, live.is_live & ~np.isin(np.arange(len(live.shard)), list(gone))))
                 found.update(gone.values())
             if absent := [value for key, value in wanted.items() if key not in found]:
                 raise ValueError(f"No row has the {by} {absent[0]!r} ({len(absent):,} such). Nothing was removed.")
-            self._commit(changed(before, parts=parts))
-        return sum(map(len, before.parts)) - sum(map(len, parts))
+            self._commit(changed(before, shards=shards))
+        return sum(map(len, before.shards)) - sum(map(len, shards))
 
     def _migrate(self) -> None:
         if not os.access(self.folder, os.W_OK):
@@ -185,14 +187,18 @@ class Index:
             model_records.check_same(record, pipe, self.folder)
 
 
+def as_index(source: IndexSource, model: ModelSource = None, reranker: ModelSource = None) -> Index:
+    return source if isinstance(source, Index) else Index(source, model, reranker)
+
+
 def _with_rows(snapshot: Snapshot, folder: Path, bank: Bank, matcher: Matcher, ray: str | None) -> Snapshot:
-    part = LiveShard.write(
+    live = LiveShard.write(
         folder, as_batches(matcher.encode(bank.texts, ray), count(snapshot.next_number), bank.fields())
     )
-    return Snapshot(snapshot.models, [*snapshot.parts, part], snapshot.next_number + len(part))
+    return Snapshot(snapshot.models, [*snapshot.shards, live], snapshot.next_number + len(live))
 
 
-def _value(part: LiveShard, position: int, by: str) -> object:
+def _value(live: LiveShard, position: int, by: str) -> object:
     if by == "text":
-        return part.shard.text(position)
-    return part.shard.numbers[position] if by == "row" else part.shard.fields(position).get(by)
+        return live.shard.text(position)
+    return live.shard.numbers[position] if by == "row" else live.shard.fields(position).get(by)

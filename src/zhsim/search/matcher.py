@@ -1,20 +1,20 @@
 """A HierBert that finds candidates, and an ERAMM, if there is one, that confirms them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from itertools import batched, islice
 
-import numpy as np
 import torch
 from tqdm.auto import tqdm
 
 from ..pipelines.inputs import windows
-from ..runtime.loading import ModelSource, as_pipeline
+from ..pipelines.text_similarity import TextSimilarityPipeline
+from ..runtime.loading import ModelSource, as_pipeline, is_hierbert
 from ..runtime.ray_cluster import on_cluster
 from .vectors import Vectors
 
-_PART_TOKENS = 2048
+_BATCH_TOKENS = 2048
+_PAIRS_PER_BATCH = 2048
 
 
 @dataclass(frozen=True)
@@ -28,41 +28,40 @@ class Encoded:
 
 class Matcher:
     def __init__(self, model: ModelSource, reranker: ModelSource) -> None:
-        self.embedder: Any = as_pipeline(model)
-        self.reranker: Any = None if reranker is None else as_pipeline(reranker)
-        if not self.embedder.model.reads_sentences:
+        self.embedder = as_pipeline(model)
+        self.reranker = None if reranker is None else as_pipeline(reranker)
+        if not is_hierbert(embedding_model := self.embedder.model):
             raise ValueError("`model` finds the candidates, so it must be a HierBert. Give an ERAMM as `reranker`.")
-        self.pipes = [self.embedder]
+        self._lexical_size, self.pipes = embedding_model.config.lexical_size, [self.embedder]
         if self.reranker is not None:
-            if self.reranker.model.reads_sentences:
+            if is_hierbert(self.reranker.model):
                 raise ValueError("`reranker` confirms the candidates, so it must be a trained ERAMM.")
             self.reranker.model.check_has_states("Reranking")
             self.reranker.model.check_can_score()
             self.pipes.append(self.reranker)
 
     @property
-    def scorer(self) -> Any:
+    def scorer(self) -> TextSimilarityPipeline:
         """The pipeline whose score and threshold count."""
         return self.pipes[-1]
 
     def encode(self, texts: Sequence[str], ray: str | None = None) -> Iterator[Encoded]:
-        """In parts of bounded size."""
+        """In batches of bounded size."""
         streams = [on_cluster(pipe, ray).encode(texts) for pipe in self.pipes]
         shown = tqdm(texts, "Encoding", unit=" texts", mininterval=1, delay=2, smoothing=0)
-        for window in windows(zip(shown), _PART_TOKENS):
+        for window in windows(zip(shown), _BATCH_TOKENS):
             vectors, *states = (list(islice(stream, len(window))) for stream in streams)
-            split = Vectors.split(vectors, self.embedder.model.config.lexical_size)
+            split = Vectors.split(vectors, self._lexical_size)
             yield Encoded([text for (text,) in window], split, states[0] if states else None)
         for stream in streams:
             stream.close()
 
     @torch.no_grad()
-    def rerank(self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor]) -> np.ndarray:
-        if not firsts:
-            return np.empty(0)
-        device = self.reranker.device
-        sides = ([states.to(device) for states in side] for side in (firsts, seconds))
-        scores = self.reranker.model.match(*sides).cpu().numpy()
-        if not np.isfinite(scores).all():
-            raise ValueError("The reranker gave a score that is not finite: its weights are broken.")
-        return scores
+    def rerank(self, pairs: Iterable[tuple[torch.Tensor, torch.Tensor]]) -> Iterator[float]:
+        """The reranker's score of each pair of token states, lazily."""
+        for batch in batched(pairs, _PAIRS_PER_BATCH, strict=False):
+            firsts, seconds = ([states.to(self.scorer.device) for states in side] for side in zip(*batch, strict=True))
+            scores = self.scorer.model.match(firsts, seconds)
+            if not scores.isfinite().all():
+                raise ValueError("The reranker gave a score that is not finite: its weights are broken.")
+            yield from scores.tolist()

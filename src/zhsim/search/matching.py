@@ -9,14 +9,14 @@ from ..io.tables.results import destination, schema_for, write_extended
 from ..io.tables.sources import Source
 from ..runtime.loading import ModelSource
 from .bank import Bank
-from .indexing import Index
+from .indexing import IndexSource, as_index
 from .searching import Hit
 
 _COLUMNS = [("score", float), ("match_row", int), ("match", str)]
 
 
 def match(
-    index: str | os.PathLike | Index,
+    index: IndexSource,
     texts: Source,
     output: str | os.PathLike | None = None,
     *,
@@ -39,7 +39,7 @@ def match(
     target = destination(output)
     schema = schema_for(target, len(_COLUMNS), texts)
     questions = Bank.read(texts, reading, schema)
-    opened = index if isinstance(index, Index) else Index(index, model, reranker)
+    opened = as_index(index, model, reranker)
     questions.check(opened.matcher.pipes)
     best = [hits[0] if hits else None for hits in opened.search_many(questions.texts, 1, threshold=threshold)]
     if target is None:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ..modeling.shared_characters import SHARED_CHARACTER
 from .matcher import Matcher
@@ -22,24 +22,24 @@ _SPACE = re.compile(r"[^\S\r\n]")
 
 
 def is_needed(snapshot: Snapshot, matcher: Matcher) -> bool:
-    return snapshot.format_version == 1 and any(_outdated(part, matcher).any() for part in snapshot.parts)
+    return snapshot.format_version == 1 and any(_outdated(live, matcher).any() for live in snapshot.shards)
 
 
 def migrated(snapshot: Snapshot, folder: Path, matcher: Matcher) -> Snapshot:
-    outdated = [(part, _outdated(part, matcher)) for part in snapshot.parts]
+    outdated = [(live, _outdated(live, matcher)) for live in snapshot.shards]
 
-    def encode(batch: Any) -> Iterator[Any]:
+    def encode(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         numbers, texts, fields = (batch[name].to_pylist() for name in ("number", "text", "fields"))
         return as_batches(matcher.encode(texts), iter(numbers), iter(fields))
 
-    batches = chain.from_iterable(part.shard.batches(rows) for part, rows in outdated)
-    kept = [LiveShard(part.shard, part.is_live & ~rows) for part, rows in outdated]
-    return replace(snapshot, parts=[*kept, LiveShard.write(folder, chain.from_iterable(map(encode, batches)))])
+    batches = chain.from_iterable(live.shard.batches(rows) for live, rows in outdated)
+    kept = [LiveShard(live.shard, live.is_live & ~rows) for live, rows in outdated]
+    return replace(snapshot, shards=[*kept, LiveShard.write(folder, chain.from_iterable(map(encode, batches)))])
 
 
-def _outdated(part: LiveShard, matcher: Matcher) -> np.ndarray:
+def _outdated(live: LiveShard, matcher: Matcher) -> np.ndarray:
     def is_outdated(text: str) -> bool:
         normalized = matcher.embedder.tokenizer.normalize(text)
         return len(_SPACE.findall(text)) > normalized.count(" ") or bool(SHARED_CHARACTER.search(text + normalized))
 
-    return part.is_live & np.fromiter(map(is_outdated, part.shard.texts()), bool)
+    return live.is_live & np.fromiter(map(is_outdated, live.shard.texts()), bool)

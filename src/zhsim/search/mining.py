@@ -3,9 +3,10 @@
 import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
+from datasets import Dataset
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -26,7 +27,7 @@ _HELD_OUT_SHARE = 0.1
 
 def mine_negatives(
     pairs: Source, bank: Source, model: ModelSource = None, *, count: int = 1, **reading: Unpack[ReadOptions]
-) -> Any:
+) -> Dataset:
     """A Dataset of `pairs` and, for each similar one, `count` different pairs that `model` finds hard to tell from it.
 
     A text of `bank` is taken for a wrong answer when no chain of similar pairs links it to the first text, and it is
@@ -72,7 +73,7 @@ def mine_negatives(
 
 def faq_pairs(
     faq: Source, model: ModelSource = None, *, hold_out: bool = True, seed: int = 0, **reading: Unpack[ReadOptions]
-) -> Any:
+) -> tuple[Dataset, Dataset | None]:
     """Training and dev Datasets from questions that are grouped by their answers.
 
     Each question is paired with up to four others of its answer, and with as many of other answers: its nearest, and
@@ -112,9 +113,9 @@ def faq_pairs(
     return pairs_dataset(train, f"{name} paired by answer"), pairs_dataset(dev, f"{name} (held out)") if dev else None
 
 
-def linked_groups(ends: Sequence[Hashable]) -> dict[Hashable, int]:
+def linked_groups[Node: Hashable](ends: Sequence[Node]) -> dict[Node, int]:
     """The connected group of each node, where `ends` are the ends of the edges, two at a time."""
-    numbers: dict[Hashable, int] = {}
+    numbers: dict[Node, int] = {}
     edges = np.array([numbers.setdefault(node, len(numbers)) for node in ends]).reshape(-1, 2).T
     _, groups = connected_components(coo_array((np.ones(edges.shape[1]), edges), shape=(len(numbers),) * 2))
     return dict(zip(numbers, groups.tolist(), strict=True))

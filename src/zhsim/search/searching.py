@@ -1,7 +1,7 @@
 """From queries to hits: the nearest rows of every shard, then the reranker, then the threshold."""
 
 from dataclasses import dataclass
-from itertools import batched
+from itertools import chain
 from typing import Any, TypedDict
 
 from ..configuration.configuration_base import check_threshold
@@ -11,8 +11,6 @@ from .shard import Shard
 from .storage import LiveShard
 
 CANDIDATES = 20
-
-_PAIRS_PER_BATCH = 2048
 
 
 class Hit(TypedDict):
@@ -31,9 +29,9 @@ class _Candidate:
     score: float
 
 
-def search_parts(
+def search_shards(
     matcher: Matcher,
-    parts: list[LiveShard],
+    shards: list[LiveShard],
     queries: list[str],
     top_k: int,
     threshold: float | None,
@@ -46,23 +44,25 @@ def search_parts(
     count = top_k if matcher.reranker is None else max(top_k, candidates)
     hits = []
     for encoded in matcher.encode(queries):
-        found = _nearest(parts, encoded, count, exact)
+        found = _nearest(shards, encoded, count, exact)
         if encoded.states is not None:
-            pairs = ((states, one) for states, own in zip(encoded.states, found, strict=True) for one in own)
-            for batch in batched(pairs, _PAIRS_PER_BATCH, strict=False):
-                stored = [one.shard.states(one.position) for _, one in batch]
-                for (_, one), score in zip(batch, matcher.rerank([s for s, _ in batch], stored), strict=True):
-                    one.score = float(score)
+            pairs = (
+                (query, one.shard.states(one.position))
+                for query, own in zip(encoded.states, found, strict=True)
+                for one in own
+            )
+            for one, score in zip(chain.from_iterable(found), matcher.rerank(pairs), strict=True):
+                one.score = score
         hits += [_best(matcher, query, own, top_k, threshold) for query, own in zip(encoded.texts, found, strict=True)]
     return hits
 
 
-def _nearest(parts: list[LiveShard], encoded: Encoded, count: int, exact: bool) -> list[list[_Candidate]]:
+def _nearest(shards: list[LiveShard], encoded: Encoded, count: int, exact: bool) -> list[list[_Candidate]]:
     found: list[list[_Candidate]] = [[] for _ in encoded.texts]
-    for part in parts:
-        cosines, positions = part.shard.nearest(encoded.vectors, count, part.is_live, exact)
+    for live in shards:
+        cosines, positions = live.shard.nearest(encoded.vectors, count, live.is_live, exact)
         for own, *row in zip(found, positions.tolist(), cosines.tolist(), cosines.clip(0, 1).tolist(), strict=True):
-            own += (_Candidate(part.shard, *values) for values in zip(*row, strict=True))
+            own += (_Candidate(live.shard, *values) for values in zip(*row, strict=True))
     return [sorted(own, key=lambda one: -one.cosine)[:count] for own in found]
 
 

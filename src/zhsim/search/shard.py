@@ -31,7 +31,7 @@ def check_can_hold(rows: int) -> None:
         require_extra("index", f"A bank of more than {MAX_EXACT_ROWS:,} texts")
 
 
-def as_batches(parts: Iterable[Encoded], numbers: Iterator[int], fields: Iterator[str]) -> Iterator[Any]:
+def as_batches(parts: Iterable[Encoded], numbers: Iterator[int], fields: Iterator[str]) -> Iterator[pa.RecordBatch]:
     for part in parts:
         size, (dense, terms) = len(part.texts), (part.vectors.dense, part.vectors.terms)
         columns = {
@@ -70,7 +70,7 @@ class Shard:
         self._graph: Any = None if graph is None else _open_graph(graph)
 
     @classmethod
-    def write(cls, file: Path, batches: Iterable[Any]) -> Shard:
+    def write(cls, file: Path, batches: Iterable[pa.RecordBatch]) -> Shard:
         batches = iter(batches)
         first = next(batches)
         with pa.ipc.new_file(str(file), first.schema) as writer:
@@ -84,7 +84,7 @@ class Shard:
     def __len__(self) -> int:
         return len(self._table)
 
-    def batches(self, is_kept: np.ndarray) -> Iterator[Any]:
+    def batches(self, is_kept: np.ndarray) -> Iterator[pa.RecordBatch]:
         self.files[0].check_all()  # or the copy's checksums would vouch for damage
         start = 0
         for batch in self._table.to_batches():

@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pyarrow import ArrowException
 
 from ..configuration.checkpoint_files import read_json
-from ..configuration.saving import flush_to_disk
-from ..io.outputs import MANIFEST, lock_at, not_ours, read_manifest, shard_files
+from ..io.outputs import MANIFEST, flush_to_disk, lock_at, not_ours, read_manifest, shard_files
 from .checked_file import CheckedFile
 from .shard import GRAPH_SUFFIX, Shard
 
@@ -38,7 +38,7 @@ class LiveShard:
     is_live: np.ndarray
 
     @classmethod
-    def write(cls, folder: Path, batches: Iterable[Any]) -> LiveShard:
+    def write(cls, folder: Path, batches: Iterable[pa.RecordBatch]) -> LiveShard:
         file = folder / f"shard-{uuid.uuid4().hex[:12]}.arrow"
         _record(folder, [file.name, file.with_suffix(GRAPH_SUFFIX).name])
         shard = Shard.write(file, batches)
@@ -55,7 +55,7 @@ class Snapshot:
     """An index at one moment. It can be read after later updates have deleted its files."""
 
     models: dict[str, Any]
-    parts: list[LiveShard]
+    shards: list[LiveShard]
     next_number: int
     format_version: int = INDEX_FORMAT
 
@@ -69,12 +69,12 @@ def manifest_stamp(folder: Path) -> tuple[int, ...]:
 
 
 def read_snapshot(folder: Path, earlier: Snapshot | None = None) -> Snapshot:
-    opened = {part.shard.files[0].path: part.shard for part in earlier.parts} if earlier else {}
+    opened = {live.shard.files[0].path: live.shard for live in earlier.shards} if earlier else {}
     while True:
         stamp, manifest = manifest_stamp(folder), _read_manifest(folder)
         try:
-            parts = [_read_part(folder, entry, opened) for entry in manifest["shards"]]
-            return Snapshot(manifest["models"], parts, manifest["next_row"], manifest["format_version"])
+            shards = [_read_shard(folder, entry, opened) for entry in manifest["shards"]]
+            return Snapshot(manifest["models"], shards, manifest["next_row"], manifest["format_version"])
         except (OSError, LookupError, TypeError, ArrowException) as error:
             if stamp == manifest_stamp(folder):  # and so not an update that has just deleted a shard
                 raise OSError(f"{folder} is damaged or incomplete. {error}") from error
@@ -91,7 +91,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _read_part(folder: Path, entry: dict[str, Any], opened: dict[Path, Shard]) -> LiveShard:
+def _read_shard(folder: Path, entry: dict[str, Any], opened: dict[Path, Shard]) -> LiveShard:
     sizes = {folder / Path(name).name: size for name, size in entry["files"].items()}
     if cut := next((file for file, size in sizes.items() if file.stat().st_size != size), None):
         raise OSError(f"{cut.name} has the wrong size. Copy or build the index again.")
@@ -125,35 +125,35 @@ def updating(folder: Path) -> Iterator[None]:
 
 
 def commit(folder: Path, snapshot: Snapshot) -> Snapshot:
-    parts = _compact(folder, [part for part in snapshot.parts if len(part)])
-    shards = [
+    shards = _compact(folder, [live for live in snapshot.shards if len(live)])
+    entries = [
         {
-            "files": {file.path.name: file.content.size for file in part.shard.files},
-            "checksums": {file.path.name: file.checksums() for file in part.shard.files},
-            "removed": part.shard.numbers[~part.is_live].tolist(),
+            "files": {file.path.name: file.content.size for file in live.shard.files},
+            "checksums": {file.path.name: file.checksums() for file in live.shard.files},
+            "removed": live.shard.numbers[~live.is_live].tolist(),
         }
-        for part in parts
+        for live in shards
     ]
     manifest = {"format_version": INDEX_FORMAT, "next_row": snapshot.next_number, "models": snapshot.models}
     staged = folder / f"index-{uuid.uuid4().hex[:12]}.json"
     _record(folder, [staged.name])
-    staged.write_text(json.dumps(manifest | {"shards": shards}), encoding="utf-8")
+    staged.write_text(json.dumps(manifest | {"shards": entries}), encoding="utf-8")
     flush_to_disk(staged)
     staged.replace(folder / MANIFEST)
-    return Snapshot(snapshot.models, parts, snapshot.next_number)
+    return Snapshot(snapshot.models, shards, snapshot.next_number)
 
 
-def _compact(folder: Path, parts: list[LiveShard]) -> list[LiveShard]:
+def _compact(folder: Path, shards: list[LiveShard]) -> list[LiveShard]:
     """Keep each shard at least twice the size of the next, and mostly live. Nothing is encoded again."""
     groups: list[list[LiveShard]] = []
-    for part in parts:
-        groups.append([part])
+    for live in shards:
+        groups.append([live])
         while len(groups) > 1 and sum(map(len, groups[-2])) < 2 * sum(map(len, groups[-1])):
             groups[-2:] = [groups[-2] + groups[-1]]
     return [
         group[0]
         if len(group) == 1 and group[0].is_live.mean() >= 1 - _MAX_REMOVED
-        else LiveShard.write(folder, chain.from_iterable(part.shard.batches(part.is_live) for part in group))
+        else LiveShard.write(folder, chain.from_iterable(live.shard.batches(live.is_live) for live in group))
         for group in groups
     ]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ _FOLDED_COLUMNS = 128
 @dataclass(frozen=True)
 class Vectors:
     dense: np.ndarray
-    terms: Any  # a CSR array
+    terms: sparse.csr_array
 
     @classmethod
     def split(cls, vectors: Sequence[torch.Tensor], lexical_size: int) -> Vectors:

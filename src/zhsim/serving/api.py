@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from importlib.metadata import version
@@ -117,7 +118,7 @@ def make_api(service: Service, api_key: str | None) -> FastAPI:
     return app
 
 
-def error_reply(status: int, message: str, headers: Any = None) -> Response:
+def error_reply(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
     # In ASCII, as the message may quote a lone surrogate.
     body = json.dumps({"error": message, "error_type": _ERROR_TYPES.get(status, "backend")})
     return Response(body, status, headers, "application/json")

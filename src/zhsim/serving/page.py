@@ -27,7 +27,7 @@ def page_style() -> dict[str, Any]:
     return {"theme": gr.themes.Default(primary_hue="blue", **fonts), "footer_links": [], "ssr_mode": False}
 
 
-def make_page(service: Service) -> Any:
+def make_page(service: Service) -> gr.Blocks:
     hits_template = Environment(autoescape=True).from_string((files(__package__) / "hits.html").read_text("utf-8"))
 
     waiting: dict[Future, str | None] = {}  # each with its browser tab

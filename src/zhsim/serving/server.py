@@ -4,30 +4,33 @@ import logging
 import os
 import socket
 from ipaddress import ip_address
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from ..runtime.extras import require_extra
 from ..runtime.loading import ModelSource
-from ..search.indexing import Index
-from .defaults import HOST, MAX_BODY_BYTES, MAX_QUEUE, PORT
+from ..search.indexing import IndexSource
+from . import HOST, MAX_BODY_BYTES, MAX_QUEUE, PORT
 from .service import Service
 
 logger = logging.getLogger(__name__)
 
 _SHUTDOWN_SECONDS = 5  # for the requests under way, so that a long document cannot outlast Ctrl-C
 
-IndexSource = str | os.PathLike | Index | None
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+    from gradio import Blocks
 
 
 def create_app(
     model: ModelSource = None,
-    index: IndexSource = None,
+    index: IndexSource | None = None,
     *,
     api_key: str | None = None,
     max_body_bytes: int = MAX_BODY_BYTES,
     max_queue: int = MAX_QUEUE,
     page: bool = True,
-) -> Any:
+) -> "FastAPI":
     """The server as a FastAPI application.
 
     Args:
@@ -54,14 +57,14 @@ def create_app(
     return app
 
 
-def create_page(model: ModelSource = None, index: IndexSource = None) -> Any:
+def create_page(model: ModelSource = None, index: IndexSource | None = None) -> "Blocks":
     """The page alone, as Gradio `Blocks`, for a Hub Space."""
     require_extra("serve", "The page")
     return _import_page()[1].make_page(Service(model, index, MAX_QUEUE))
 
 
 def serve(
-    model: ModelSource = None, index: IndexSource = None, *, host: str = HOST, port: int = PORT, **options: Any
+    model: ModelSource = None, index: IndexSource | None = None, *, host: str = HOST, port: int = PORT, **options: Any
 ) -> None:
     """Run `create_app(model, index, **options)` until interrupted."""
     require_extra("serve", "Serving")
@@ -83,7 +86,7 @@ def serve(
         uvicorn.Server(config).run([listener])
 
 
-def _import_page() -> tuple[Any, Any]:
+def _import_page() -> tuple[ModuleType, ModuleType]:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # Gradio reads it in places that its argument does not reach
     import gradio
 

@@ -1,12 +1,11 @@
 """What the API and the page both call."""
 
 import logging
-import os
 from concurrent.futures import Future
 
 from ..modeling.tokenization_zhsim import TextError
 from ..runtime.loading import ModelSource, as_pipeline
-from ..search.indexing import Index
+from ..search.indexing import Index, IndexSource, as_index
 from ..search.model_records import OtherModelError
 from ..search.searching import Hit
 from .batcher import Batcher
@@ -21,8 +20,8 @@ class IndexUnavailable(ValueError):
 class Service:
     """Each method returns the future of a list."""
 
-    def __init__(self, model: ModelSource, index: str | os.PathLike | Index | None, max_queue: int) -> None:
-        self.index = Index(index) if isinstance(index, str | os.PathLike) else index
+    def __init__(self, model: ModelSource, index: IndexSource | None, max_queue: int) -> None:
+        self.index = None if index is None else as_index(index)
         if model is None and self.index is not None:
             # Documents are for HierBert, whatever confirms the questions.
             self.pipe, self._explainer = self.index.matcher.scorer, self.index.matcher.embedder

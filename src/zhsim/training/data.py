@@ -4,14 +4,18 @@ import logging
 import random
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
 
 import torch
+from datasets import Dataset
 
+from ..io.digests import digest
 from ..io.tables.grid import ReadOptions
 from ..io.tables.reader import read_pairs, read_texts
 from ..io.tables.sources import Source
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from ..modeling.segments import Segment
+from ..modeling.tokenization_zhsim import ZhsimTokenizer
 from ..quality.corpus_statistics import MIN_DOCUMENTS, unit_vectors
 from ..runtime.loading import ModelSource
 from ..search.mining import faq_pairs, mine_negatives
@@ -26,29 +30,45 @@ _MAX_CANDIDATES = 2000
 _NEAR_SHARE, _FAR_SHARE = 0.01, 0.75
 
 
-def read_tables(train: Source, dev: Source | None, documents: bool, reading: ReadOptions) -> tuple[Any, Any]:
-    """The two Datasets. They are read before any model is, so that a bad file fails at once."""
-    train_set = (read_texts if documents else read_pairs)(train, **reading)
-    needs_labels = documents or "label" in train_set.column_names
+@dataclass(frozen=True)
+class DataOptions:
+    """What `train` holds, where that is not labelled pairs.
+
+    Args:
+        documents: For HierBert: single documents with no labels. Their neighbours make the pairs.
+        faq: Questions with their answers, which `faq_pairs` turns into pairs.
+        negatives: A bank of texts, from which `mine_negatives` adds a different pair for each similar one.
+        miner: The HierBert that finds the negatives for those two. None is the default model.
+    """
+
+    documents: bool = False
+    faq: bool = False
+    negatives: Source | None = None
+    miner: ModelSource = None
+
+
+def read_tables(
+    train: Source, dev: Source | None, source: DataOptions, seed: int, reading: ReadOptions
+) -> tuple[Dataset, Dataset | None]:
+    """The training and dev Datasets. They are read before any model is, so that a bad file fails at once."""
+    if source.documents + source.faq + (source.negatives is not None) > 1:
+        raise ValueError("Give only one of `documents`, `faq` and `negatives`.")
+    if source.faq:
+        dev_set = None if dev is None else read_pairs(dev, labelled=True)  # an FAQ's columns would not fit it
+        pairs, held_out = faq_pairs(train, source.miner, hold_out=dev is None, seed=seed, **reading)
+        return pairs, dev_set or held_out
+    if source.negatives is not None:
+        dev_set = None if dev is None else read_pairs(dev, labelled=True, **reading)
+        return mine_negatives(train, source.negatives, source.miner, **reading), dev_set
+    train_set = read_texts(train, **reading) if source.documents else read_pairs(train, **reading)
+    needs_labels = source.documents or "label" in train_set.column_names
     return train_set, None if dev is None else read_pairs(dev, labelled=needs_labels or None, **reading)
-
-
-def mine_tables(
-    train: Source, dev: Source | None, negatives: Source | None, miner: ModelSource, seed: int, reading: ReadOptions
-) -> tuple[Any, Any]:
-    """`read_tables` for similar pairs with a bank of `negatives` or, where that is None, for an FAQ."""
-    # An FAQ's column flags would not fit a table of pairs.
-    dev_set = None if dev is None else read_pairs(dev, labelled=True, **({} if negatives is None else reading))
-    if negatives is not None:
-        return mine_negatives(train, negatives, miner, **reading), dev_set
-    pairs, held_out = faq_pairs(train, miner, hold_out=dev is None, seed=seed, **reading)
-    return pairs, held_out if dev is None else dev_set
 
 
 class TrainingData:
     """Unlabelled documents stand as pairs with themselves, until `pair_up` has their vectors."""
 
-    def __init__(self, tables: tuple[Any, Any], tokenizer: Any, seed: int) -> None:
+    def __init__(self, tables: tuple[Dataset, Dataset | None], tokenizer: ZhsimTokenizer, seed: int) -> None:
         train_set, dev_set = tables
         reader = ExampleReader(tokenizer)
         examples = reader.read(train_set)
@@ -62,7 +82,7 @@ class TrainingData:
         self.name = train_set.info.dataset_name + " paired by the model" * self.are_documents
         self.dev_name = f"{self.name} (held out)" if dev_set is None else dev_set.info.dataset_name
         self.pairs = len(self.train) * (PAIRS_PER_DOCUMENT if self.are_documents else 1)
-        self.digest = reader.digest.hexdigest()
+        self.digest = digest(reader.digests)
 
     def check_dev(self, add_negatives: bool) -> None:
         """Make sure that the dev pairs can tell a better model from a worse one."""
@@ -75,7 +95,7 @@ class TrainingData:
         if len({example.label for example in self.dev}) == 1:
             raise ValueError(f"{self.dev_name}: all pairs have one label. Dev needs similar and different ones.")
 
-    def pair_up(self, model: Any, vectors: Mapping[Segment, torch.Tensor]) -> None:
+    def pair_up(self, model: HierBertForLongTextSimilarity, vectors: Mapping[Segment, torch.Tensor]) -> None:
         library = distinct_texts(self.train)
         self.train = neighbour_pairs(model, library, library, vectors, self._seed)
         if self._is_dev_unpaired:
@@ -115,9 +135,17 @@ def _with_random_negatives(dev: list[Example], train: list[Example], seed: int) 
 
 
 def neighbour_pairs(
-    model: Any, anchors: list[Text], library: list[Text], vectors: Mapping[Segment, torch.Tensor], seed: int
+    model: HierBertForLongTextSimilarity,
+    anchors: list[Text],
+    library: list[Text],
+    vectors: Mapping[Segment, torch.Tensor],
+    seed: int,
 ) -> list[Example]:
-    """For each of `anchors`, as many similar as different pairs, with documents of `library`."""
+    """For each of `anchors`, as many similar as different pairs, with documents of `library`.
+
+    Its nearest neighbours are similar, so training draws the clusters tighter. Matching a document's two halves does
+    the reverse: it tells them apart.
+    """
     generator = random.Random(seed)
     candidates = generator.sample(library, min(len(library), _MAX_CANDIDATES))
     candidate_vectors = unit_vectors(model, [text.segments for text in candidates], vectors)

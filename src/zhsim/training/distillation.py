@@ -3,21 +3,23 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from ..configuration.configuration_base import SimilarityConfig
 from ..io.tables.sources import Source
-from ..model_cards import hub_name
+from ..model_cards.card import hub_name
+from ..modeling.modeling_classifier import PairClassifier
 from ..quality.fitting import Calibration
-from ..quality.metrics import measure
-from ..runtime.loading import load_weights
-from .data import TrainingData, read_tables
+from ..quality.metrics import Metrics, measure
+from ..runtime.loading import is_hierbert, load_weights
+from .data import DataOptions, TrainingData, read_tables
 from .examples import Example
 from .objective import Objective
 from .recipe import Recipe, default_arguments
 from .run import TrainingRun, calibrate_or_warn
-from .student import DistillationObjective, make_student, sentence_pairs
+from .student import SentenceDistillation, StateDistillation, make_student, sentence_pairs
 from .trainer import predict_examples, speaking_only_in_the_main_process
 
 _DEPTH_RATIO = 4
@@ -34,7 +36,7 @@ def distill(
     epochs: float | None = None,
     resume: bool = False,
     **options: Any,
-) -> dict[str, Any]:
+) -> Metrics:
     """Train and save a student of `teacher`, and return its metrics on the dev pairs.
 
     With dev labels the student is calibrated on them, and the metrics are those of `train`. Without, it keeps the
@@ -47,32 +49,40 @@ def distill(
 
     The other arguments are those of `train`.
     """
-    run = TrainingRun(Path(output), epochs, resume, options)
-    tables = read_tables(train, dev, False, run.reading)
+    run = TrainingRun(Path(output), epochs, resume, **options)
+    tables = read_tables(train, dev, DataOptions(), run.seed, run.reading)
     has_labels = "label" in tables[0].column_names
-    has_dev_labels = "label" in tables[dev is not None].column_names
-    pipe = load_weights(teacher, "Distilling")
-    master, tokenizer = pipe.model, pipe.tokenizer
-    master.check_has_states("Distilling")
-    master.check_can_score()
+    has_dev_labels = "label" in (tables[1] or tables[0]).column_names
+    teacher_model, tokenizer = load_weights(teacher, "Distilling")
+    teacher_model.check_has_states("Distilling")
+    teacher_model.check_can_score()
     if layers is None:
-        layers = max(1, master.config.text_config.num_hidden_layers // _DEPTH_RATIO)
-    student, data = make_student(master, layers), TrainingData(tables, tokenizer, run.seed)
-    examples = sentence_pairs(data.train, master.config.max_sentences) if student.reads_sentences else data.train
-    recipe = Recipe("imitation", None, _HEAD_LEARNING_RATE, lora=None, r_drop=0)
+        layers = max(1, teacher_model.config.text_config.num_hidden_layers // _DEPTH_RATIO)
+    student, data = make_student(teacher_model, layers), TrainingData(tables, tokenizer, run.seed)
+    recipe, examples = Recipe(_HEAD_LEARNING_RATE, "imitation"), data.train
+    objective: Objective
+    if is_hierbert(student) and is_hierbert(teacher_model):
+        objective, examples = (
+            SentenceDistillation(student, teacher_model, recipe),
+            sentence_pairs(examples, teacher_model.config.max_sentences),
+        )
+    else:
+        objective = StateDistillation(
+            cast(PairClassifier, student), cast(PairClassifier, teacher_model), recipe, has_labels
+        )
     run.configure(default_arguments(student, recipe, len(examples), {"learning_rate": _LEARNING_RATE} | run.given))
 
     with speaking_only_in_the_main_process(run.arguments):
-        master.to(run.arguments.device)
+        teacher_model.to(run.arguments.device)
         if has_dev_labels:
             data.check_dev(add_negatives=False)
             Calibration().store(student.config)
         else:
-            taught = predict_examples(Objective(master, recipe, [], 0), data.dev, run.arguments).scores
+            taught = predict_examples(Objective(teacher_model, recipe), data.dev, run.arguments).scores
             data.dev = [replace(example, label=score) for example, score in zip(data.dev, taught, strict=True)]
         if not run.begin(student, recipe, data, {"teacher": teacher, "layers": layers}):
             return {}
-        predictions = run.optimize(DistillationObjective(student, master, recipe, has_labels), examples, data.dev)
+        predictions = run.optimize(objective, examples, data.dev)
     if not run.arguments.should_save:
         return {}
     if has_dev_labels:
@@ -81,10 +91,12 @@ def distill(
         metrics = {"threshold": student.config.threshold, **measure(predictions)}
         metrics["agreement"] = _agreement(student.config, data.dev, predictions.scores)
         data.dev_name += ", against the teacher's scores"
-    run.finish(student, tokenizer, hub_name(master.name_or_path), data.dev_name, metrics, was_fitted=has_dev_labels)
+    run.finish(
+        student, tokenizer, hub_name(teacher_model.name_or_path), data.dev_name, metrics, was_fitted=has_dev_labels
+    )
     return metrics
 
 
-def _agreement(config: Any, taught: list[Example], scores: np.ndarray) -> float:
+def _agreement(config: SimilarityConfig, taught: list[Example], scores: np.ndarray) -> float:
     thresholds = np.array([config.threshold_for(example.characters) for example in taught])
     return float(np.mean((scores >= thresholds) == ([example.label for example in taught] >= thresholds)))

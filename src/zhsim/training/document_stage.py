@@ -1,27 +1,26 @@
-"""What training HierBert on documents adds: stored sentence vectors, pairs for unlabelled documents, and topics."""
+"""What training HierBert on documents adds: sentence embeddings that are computed once, and topics."""
 
 import logging
 from collections import Counter
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
-from torch.nn import functional
 from transformers import TrainingArguments
 
 from ..io.outputs import atomic_file
 from ..modeling.document_encoder import ResidualOutput
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from ..modeling.segments import Segment
 from ..modeling.terms import Topics, sqrt_scaled
 from ..search.mining import linked_groups
 from .examples import Example, Text, distinct_texts
 from .trainer import map_across_processes
 
-_SENTENCES_PER_BATCH = 2048
 logger = logging.getLogger(__name__)
 
+_SENTENCES_PER_BATCH = 2048
 _MIN_DOCUMENTS, _MAX_TOPICS = 10, 256
 _MIN_COVERED, _MAX_CONTRADICTED = 0.9, 0.02
 _PRIOR_VARIANCE = 10
@@ -29,7 +28,9 @@ _KEPT_SHARE = 0.5
 _TEXTS_PER_BATCH = 64
 
 
-def sentence_vectors(model: Any, texts: list[Text], arguments: TrainingArguments) -> dict[Segment, torch.Tensor]:
+def sentence_vectors(
+    model: HierBertForLongTextSimilarity, texts: list[Text], arguments: TrainingArguments
+) -> dict[Segment, torch.Tensor]:
     distinct = {sentence for text in texts for sentence in text.segments[: model.config.max_sentences]}
     sentences = sorted(distinct, key=lambda sentence: (len(sentence), sentence))
     folder = Path(str(arguments.output_dir), "sentences")
@@ -49,46 +50,44 @@ def sentence_vectors(model: Any, texts: list[Text], arguments: TrainingArguments
     return dict(zip(sentences, chain.from_iterable(chunk.to(model.device) for chunk in chunks), strict=True))
 
 
-def remove_topics(model: Any) -> None:
+def remove_topics(model: HierBertForLongTextSimilarity) -> None:
     if model.config.topic_count:
         model.config.topic_count = 0
         del model.topics
 
 
-def fit_topics(model: Any, examples: list[Example]) -> bool:
-    """Add the part to `model`, if it has a lexical one and the labels are topics. Returns whether it did."""
+def fit_topics(model: HierBertForLongTextSimilarity, examples: list[Example]) -> bool:
+    """Where the similar pairs sort the documents into a few groups, add a classifier of those to the embedding.
+
+    It learns from every document of a group at once, where a loss on pairs sees two at a time. Returns whether it did.
+    """
     topic_of = _find_topics(examples) if model.config.lexical_size else {}
     if not topic_of:
         return False
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
     texts = [text for text in distinct_texts(examples) if text.number in topic_of]
     read = [text.segments[: model.config.max_sentences] for text in texts]
     parts = (read[start : start + _TEXTS_PER_BATCH] for start in range(0, len(read), _TEXTS_PER_BATCH))
     features = sqrt_scaled(torch.cat([model.lexical_vectors(part).cpu() for part in parts]))
-    labels = torch.tensor([topic_of[text.number] for text in texts])
-    topics = Topics(model.config.lexical_size, max(topic_of.values()) + 1)
-    weight, bias = (tensor.clone().requires_grad_() for tensor in (topics.weight, topics.bias))
-    optimizer = torch.optim.LBFGS([weight, bias], max_iter=100, line_search_fn="strong_wolfe")
-
-    def logistic_loss() -> torch.Tensor:
-        optimizer.zero_grad()
-        loss = functional.cross_entropy(functional.linear(features, weight, bias), labels, reduction="sum")
-        loss = loss + weight.square().sum() / (2 * _PRIOR_VARIANCE)
-        loss.backward()
-        return loss
-
-    optimizer.step(logistic_loss)
-    topics.load_state_dict({"weight": weight, "bias": bias})
-    model.topics, model.config.topic_count = topics.to(model.device), len(bias)
+    count = max(topic_of.values()) + 1
+    # For two classes scikit-learn fits one row of weights, which is the difference of a softmax's two.
+    classifier = LogisticRegression(C=_PRIOR_VARIANCE * (2 if count == 2 else 1), tol=1e-6, max_iter=1000)
+    classifier.fit(features.numpy(), [topic_of[text.number] for text in texts])
+    topics = Topics(model.config.lexical_size, count)
+    topics.weight[-len(classifier.coef_) :] = torch.from_numpy(classifier.coef_)
+    topics.bias[-len(classifier.coef_) :] = torch.from_numpy(classifier.intercept_)
+    model.topics, model.config.topic_count = topics.to(model.device), count
     # The topics now carry what is particular to these groups. Less of it elsewhere serves new subjects better.
     for layer in model.modules():
         if isinstance(layer, ResidualOutput):
             for tensor in layer.parameters():
                 tensor.detach().mul_(_KEPT_SHARE)
-    logger.info("The labels sort the documents into %d topics, which the vector now has a part for.", len(bias))
+    logger.info("The labels sort the documents into %d topics, which the vector now has a part for.", count)
     return True
 
 
-def _find_topics(examples: list[Example]) -> dict[Any, int]:
+def _find_topics(examples: list[Example]) -> dict[int, int]:
     """Each document's topic, or nothing if the labels are not about a few large groups."""
     if {example.label for example in examples} != {0, 1}:
         return {}

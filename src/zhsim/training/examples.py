@@ -1,12 +1,14 @@
 """Pairs of texts, tokenized for training."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
+from datasets import Dataset
+
+from ..io.digests import digest
 from ..modeling.normalization import comparable, text_length
 from ..modeling.segments import SegmentedText
+from ..modeling.tokenization_zhsim import ZhsimTokenizer
 from ..pipelines.inputs import Row, read_with_origins
 
 _TEXTS_PER_BATCH = 256
@@ -41,15 +43,15 @@ class Example:
 
 
 class ExampleReader:
-    """Tokenizes each distinct text once. `digest` covers all that it has read."""
+    """Tokenizes each distinct text once. `digests` has one for each Dataset that it has read."""
 
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: ZhsimTokenizer) -> None:
         self._tokenizer = tokenizer
         self._texts: dict[str, Text] = {}
         self._numbers: dict[str, int] = {}
-        self.digest = hashlib.sha256()
+        self.digests: list[str] = []
 
-    def read(self, dataset: Any) -> list[Example]:
+    def read(self, dataset: Dataset) -> list[Example]:
         """The examples of a reader's Dataset. A pair with no label is similar, and a single text pairs with itself."""
         columns = dataset[:]
         labels = columns.get("label", [1] * len(dataset))
@@ -61,9 +63,8 @@ class ExampleReader:
             for text, segments in zip(texts, self._tokenizer.segment(texts), strict=True):
                 number = self._numbers.setdefault(comparable(text), len(self._numbers))
                 self._texts[text] = Text(number, text_length(text), segments)
-        self.digest.update("".join(new).encode())
         examples = [Example(self._texts[a], self._texts[b], label) for (a, b), label in zip(pairs, labels, strict=True)]
-        self.digest.update(repr([(e.first.number, e.second.number, e.label) for e in examples]).encode())
+        self.digests.append(digest([*new, repr([(e.first.number, e.second.number, e.label) for e in examples])]))
         return examples
 
     def _normalize(self, pairs: Iterable[Row]) -> Iterator[Row]:

@@ -6,9 +6,12 @@ from typing import Any
 import torch
 from torch import nn
 
+from ..configuration.configuration_base import SimilarityConfig
 from ..modeling import losses
-from ..modeling.modeling_hierbert import cosines
-from ..modeling.segments import Segment
+from ..modeling.modeling_base import SimilarityModel
+from ..modeling.modeling_classifier import PairClassifier
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity, cosines
+from ..modeling.segments import Segment, SegmentedText
 from .batches import Batch
 from .examples import Example, distinct_texts
 from .recipe import Recipe
@@ -21,39 +24,71 @@ def encode_pairs(encode: Callable, examples: Sequence[Example]) -> tuple[list[to
     return [by_text[id(e.first)] for e in examples], [by_text[id(e.second)] for e in examples]
 
 
-class Objective(nn.Module):
-    """`sentence_vectors`, once set, stand in for a frozen sentence encoder."""
-
-    def __init__(self, model: Any, recipe: Recipe, examples: list[Example], label_smoothing: float) -> None:
+class Objective[Model: SimilarityModel](nn.Module):
+    def __init__(self, model: Model, recipe: Recipe, label_smoothing: float = 0) -> None:
         super().__init__()
         self.model, self.recipe, self.label_smoothing = model, recipe, label_smoothing
-        self.sentence_vectors: dict[Segment, torch.Tensor] | None = None
-        self._similar = {e.key for e in examples if e.label >= 0.5} if recipe.loss == "in-batch" else set()
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
         loss, outputs = self._pass(batch.examples)
         if self.recipe.r_drop:
             other_loss, other_outputs = self._pass(batch.examples)
-            if self.model.reads_sentences:
-                disagreement = (1 - cosines(outputs, other_outputs)).mean()
-            else:
-                disagreement = losses.r_drop_loss(outputs, other_outputs)
-            loss = (loss + other_loss) / 2 + self.recipe.r_drop * disagreement
+            loss = (loss + other_loss) / 2 + self.recipe.r_drop * self._disagreement(outputs, other_outputs)
         return {"loss": loss * batch.weight}
 
     def scores(self, examples: Sequence[Example]) -> list[float]:
         """What the pipeline would give."""
-        scores = self.model.match(*self._encode(examples)).tolist()
+        scores = self.model.match(*encode_pairs(self._encode, examples)).tolist()
         return [1.0 if len(example.key) == 1 else score for example, score in zip(examples, scores, strict=True)]
 
-    def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, Any]:
-        """The loss, and the logits or vectors that it comes from."""
-        firsts, seconds = self._encode(examples)
+    def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+        """The loss, and the logits or embeddings that it comes from."""
+        raise NotImplementedError
+
+    def _disagreement(self, outputs: torch.Tensor, other_outputs: torch.Tensor) -> torch.Tensor:
+        raise NotImplementedError
+
+    def _encode(self, texts: list[SegmentedText]) -> list[torch.Tensor]:
+        return self.model.encode(texts)
+
+    def _labels(self, examples: list[Example]) -> torch.Tensor:
         labels = torch.tensor([float(example.label) for example in examples])
-        labels = labels + self.label_smoothing * (0.5 - labels)
-        if self.recipe.loss == "cross-entropy":
-            logits = self.model.raw_logits(firsts, seconds)
-            return losses.cross_entropy_loss(logits, labels), logits
+        return labels + self.label_smoothing * (0.5 - labels)
+
+    # What Trainer needs of a model for label smoothing, activation checkpointing and NEFTune.
+
+    @property
+    def config(self) -> SimilarityConfig:
+        return self.model.config
+
+    def activation_checkpointing_enable(self, **options: Any) -> None:
+        self.model.activation_checkpointing_enable(**options)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.model.get_input_embeddings()
+
+
+class ClassifierObjective(Objective[PairClassifier]):
+    def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+        logits = self.model.raw_logits(*encode_pairs(self._encode, examples))
+        return losses.cross_entropy_loss(logits, self._labels(examples)), logits
+
+    def _disagreement(self, outputs: torch.Tensor, other_outputs: torch.Tensor) -> torch.Tensor:
+        return losses.r_drop_loss(outputs, other_outputs)
+
+
+class EmbeddingObjective(Objective[HierBertForLongTextSimilarity]):
+    """`sentence_vectors`, once set, stand in for a frozen sentence encoder."""
+
+    def __init__(
+        self, model: HierBertForLongTextSimilarity, recipe: Recipe, label_smoothing: float, examples: list[Example]
+    ) -> None:
+        super().__init__(model, recipe, label_smoothing)
+        self.sentence_vectors: dict[Segment, torch.Tensor] | None = None
+        self._similar = {e.key for e in examples if e.label >= 0.5} if recipe.loss == "in-batch" else set()
+
+    def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+        (firsts, seconds), labels = encode_pairs(self._encode, examples), self._labels(examples)
         if self.recipe.loss == "contrastive":
             loss = losses.contrastive_loss(cosines(firsts, seconds), labels, self.model.config.contrastive_margin)
         elif self.recipe.loss == "cosent":
@@ -62,27 +97,18 @@ class Objective(nn.Module):
             with torch.autocast(self.model.device.type, enabled=False):
                 all_cosines = torch.stack(firsts) @ torch.stack(seconds).T
             loss = losses.in_batch_loss(all_cosines, labels, self._related(examples))
-        return loss, firsts + seconds
+        return loss, torch.stack(firsts + seconds)
 
-    def _encode(self, examples: Sequence[Example]) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+    def _disagreement(self, outputs: torch.Tensor, other_outputs: torch.Tensor) -> torch.Tensor:
+        return (1 - (outputs * other_outputs).sum(-1)).mean()
+
+    def _encode(self, texts: list[SegmentedText]) -> list[torch.Tensor]:
         if self.sentence_vectors is None:
-            return encode_pairs(self.model.encode, examples)
-        return encode_pairs(lambda texts: self.model.encode_documents(texts, self.sentence_vectors), examples)
+            return self.model.encode(texts)
+        return self.model.encode_documents(texts, self.sentence_vectors)
 
     def _related(self, examples: list[Example]) -> torch.Tensor:
         """For each first text, the second texts that equal it or that some training pair calls similar to it."""
         keys = [[frozenset((row.first.number, column.second.number)) for column in examples] for row in examples]
         related = [[len(key) == 1 or key in self._similar for key in row] for row in keys]
         return torch.tensor(related, device=self.model.device)
-
-    # What Trainer needs of a model for label smoothing, activation checkpointing and NEFTune.
-
-    @property
-    def config(self) -> Any:
-        return self.model.config
-
-    def activation_checkpointing_enable(self, **options: Any) -> None:
-        self.model.activation_checkpointing_enable(**options)
-
-    def get_input_embeddings(self) -> nn.Module:
-        return self.model.get_input_embeddings()

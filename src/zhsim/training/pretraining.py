@@ -1,20 +1,20 @@
 """Goes on with a backbone's pretraining, on the user's own text."""
 
-import hashlib
 import os
 import random
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
-from transformers import AutoModelForMaskedLM, Trainer
+from transformers import AutoModelForMaskedLM, PreTrainedModel, Trainer
 
 from ..configuration.saving import save_atomically
 from ..convert.architectures import CHINESE_BERT
 from ..convert.backbone import load_backbone, max_segment_tokens
 from ..convert.tokenizer import character_table
+from ..io.digests import digest
 from ..io.tables.reader import read_texts
 from ..io.tables.sources import Source
 from ..modeling.normalization import Normalizer
@@ -50,18 +50,21 @@ def pretrain(
     The other arguments are those of `train`.
     """
     require_extra("pretrain", "Pretraining")
-    run = TrainingRun(Path(output), epochs, resume, options)
+    run = TrainingRun(Path(output), epochs, resume, **options)
     normalized = list(dict.fromkeys(map(Normalizer(character_table()), read_texts(texts, **run.reading)["text"])))
     name = os.fspath(CHINESE_BERT if backbone is None else backbone)
     model, tokenizer = load_backbone(name, layers, AutoModelForMaskedLM)
-    passages = list(split_passages(normalized, tokenizer, min(_PASSAGE_TOKENS, max_segment_tokens(model.base_model))))
+    passages = list(
+        split_passages(
+            normalized, tokenizer, min(_PASSAGE_TOKENS, max_segment_tokens(cast(PreTrainedModel, model.base_model)))
+        )
+    )
     if len(passages) < 2:
         raise ValueError(f"Pretraining needs 2 passages or more, and these texts make {len(passages)}.")
     random.Random(run.seed).shuffle(passages)
     held = max(1, min(round(_HELD_OUT_SHARE * len(passages)), _MAX_HELD_OUT))
     run.configure(common_arguments(model.config.hidden_size, run.given) | _DEFAULTS | run.given)
-    digest = hashlib.sha256(ascii(normalized).encode()).hexdigest()
-    if not run.open(model.config, {"backbone": name, "layers": layers}, digest):
+    if not run.open(model.config, {"backbone": name, "layers": layers}, digest([ascii(normalized)])):
         return {}
 
     rows: Any = passages[held:]
@@ -74,13 +77,13 @@ def pretrain(
     if not run.arguments.should_save:
         return {}
     metrics = {"passages": len(rows), "loss_before": before, "loss_after": _loss(model, unchanging, passages[:held])}
-    save_atomically(model, output, lambda folder: [part.save_pretrained(folder) for part in (tokenizer, model)])
+    save_atomically(output, lambda folder: [part.save_pretrained(folder) for part in (tokenizer, model)])
     run.close()
     return metrics
 
 
 @torch.no_grad()
-def _loss(model: Any, collator: WholeWordCollator, passages: list[Passage]) -> float:
+def _loss(model: PreTrainedModel, collator: WholeWordCollator, passages: list[Passage]) -> float:
     batches = (collator(passages[start : start + 8]) for start in range(0, len(passages), 8))
     losses = [model.eval()(**{name: x.to(model.device) for name, x in batch.items()}).loss for batch in batches]
     return torch.stack(losses).mean().item()

@@ -2,16 +2,21 @@
 
 import statistics
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import torch
+from transformers import PreTrainedModel
 
 from ..modeling.document_encoder import ResidualOutput
+from ..modeling.modeling_base import SimilarityModel
 from ..modeling.modeling_baseline import CharacterModel
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity, Stage
+from ..runtime.extras import require_extra
+from ..runtime.loading import is_hierbert
 from .data import TrainingData
 from .examples import Example
 
-_COSINE_LOSSES = ("cosent", "contrastive", "in-batch")
+_COSINE_LOSSES = ["cosent", "contrastive", "in-batch"]
 _CHARACTER_RATE = 2e-3
 _SHALLOW_LAYERS, _BASE_LAYERS = 6, 12
 _MANY_PAIRS = 50_000
@@ -22,60 +27,79 @@ _MIN_BF16_WIDTH = 256
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """What a run does beyond its TrainingArguments."""
+class RecipeOptions:
+    """How to train. What is left out is chosen for the model and the data.
 
-    loss: str
-    stage: str | None
-    head_learning_rate: float
-    lora: int | None
-    r_drop: float
+    Args:
+        head_learning_rate: For the layers after the backbone. `learning_rate` is the backbone's.
+        loss: For HierBert: "cosent", "contrastive" or "in-batch".
+        stage: What of HierBert trains: "sentence", "document" or "both".
+        lora: Train the backbone by LoRA of this rank. The adapters are merged at the end.
+        r_drop: The weight of a loss that makes two passes with dropout agree.
+    """
+
+    head_learning_rate: float | None = None
+    loss: str | None = None
+    stage: Stage | None = None
+    lora: int | None = None
+    r_drop: float = 0.0
 
 
-def choose_recipe(
-    model: Any,
-    data: TrainingData,
-    *,
-    loss: str | None,
-    stage: str | None,
-    head_learning_rate: float | None,
-    lora: int | None,
-    r_drop: float,
-) -> Recipe:
+@dataclass(frozen=True)
+class Recipe(RecipeOptions):
+    """What a run does beyond its TrainingArguments, with the choices made."""
+
+    head_learning_rate: float = 0.0
+    loss: str = "cross-entropy"
+
+
+def choose_recipe(model: SimilarityModel, data: TrainingData, given: RecipeOptions) -> Recipe:
     """Check what the user chose, and fill in the rest."""
-    architecture, labels = model.config.model_type, {example.label for example in data.train}
-    losses = _COSINE_LOSSES if model.reads_sentences else ("cross-entropy",)
+    labels, loss, stage, lora = {example.label for example in data.train}, given.loss, given.stage, given.lora
     if data.are_documents:
-        if not model.reads_sentences or stage not in (None, "document") or loss == "in-batch":
+        if not is_hierbert(model) or stage not in (None, "document") or loss == "in-batch":
             raise ValueError("Unlabelled documents train HierBert's document stage, by the cosent or contrastive loss.")
         stage, labels = "document", {0, 1}
-    if loss is None:
-        loss = "in-batch" if model.reads_sentences and labels == {1} else losses[0]
-        loss = "contrastive" if _is_paper_hierbert(model) else loss
+    if is_hierbert(model):
+        losses, stage = _COSINE_LOSSES, stage or _default_stage(model, data.train, lora)
+        loss = loss or ("contrastive" if model.config.preset == "paper" else "in-batch" if labels == {1} else "cosent")
+    elif stage is not None:
+        raise ValueError("Only HierBert trains in stages.")
+    else:
+        losses, loss = ["cross-entropy"], loss or "cross-entropy"
     if loss not in losses:
-        raise ValueError(f"{architecture} has no loss {loss!r}. Choose from {', '.join(losses)}.")
+        raise ValueError(f"{model.config.model_type} has no loss {loss!r}. Choose from {', '.join(losses)}.")
     if max(labels) < 0.5 if loss == "in-batch" else len(labels) == 1:
         kind = "similar or has no label" if min(labels) >= 0.5 else "different"
         raise ValueError(
             f"Every training pair is {kind}, so the {loss} loss has nothing to learn. Add labels, or name them with "
             "`label_column`. With only similar pairs, train hierbert with the in-batch loss."
         )
-    if stage is not None and not model.reads_sentences:
-        raise ValueError("Only HierBert trains in stages.")
-    if stage is None and model.reads_sentences:
-        stage = _default_stage(model, data.train, lora)
     if lora is not None and (lora < 1 or stage == "document"):
         raise ValueError("LoRA needs a rank of at least 1, and a stage that trains the backbone: sentence or both.")
     if lora is not None and isinstance(model, CharacterModel):
         raise ValueError(f"{model.config.title} has no pretrained layers for LoRA to adapt.")
-    if head_learning_rate is None:
-        head_learning_rate = _learning_rates(model)[1]
-    if r_drop < 0 or head_learning_rate < 0:
+    head_rate = _learning_rates(model)[1] if given.head_learning_rate is None else given.head_learning_rate
+    if given.r_drop < 0 or head_rate < 0:
         raise ValueError("R-Drop's weight and the head's learning rate cannot be negative.")
-    return Recipe(loss, stage, head_learning_rate, lora, r_drop)
+    return Recipe(head_rate, loss, stage, lora, given.r_drop)
 
 
-def default_arguments(model: Any, recipe: Recipe, pairs: int, given: dict[str, Any]) -> dict[str, Any]:
+def choose_weights(model: SimilarityModel, recipe: Recipe) -> None:
+    if recipe.stage is not None and is_hierbert(model):
+        model.set_training_stage(recipe.stage)
+    # A BERT's take most of the optimizer's time, for little gain. The papers freeze nothing.
+    if not isinstance(model, CharacterModel) and model.config.preset != "paper":
+        model.get_input_embeddings().requires_grad_(False)
+    if recipe.lora:
+        require_extra("lora", "LoRA")
+        from peft import LoraConfig, get_peft_model
+
+        adapters = LoraConfig(r=recipe.lora, lora_alpha=2 * recipe.lora, target_modules="all-linear")
+        model.backbone = get_peft_model(cast(PreTrainedModel, model.backbone), adapters)
+
+
+def default_arguments(model: SimilarityModel, recipe: Recipe, pairs: int, given: dict[str, Any]) -> dict[str, Any]:
     """The TrainingArguments that differ from the stock ones, unless they are `given`."""
     width = 0 if isinstance(model, CharacterModel) else model.config.text_config.hidden_size
     # Longer training on documents gains little, and costs the subjects that it has not seen.
@@ -105,25 +129,18 @@ def common_arguments(width: int, given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _is_paper_hierbert(model: Any) -> bool:
-    """ERAMM's paper gives no rate, and its loss is the only one."""
-    return model.reads_sentences and model.config.preset == "paper"
-
-
-def _learning_rates(model: Any) -> tuple[float, float]:
+def _learning_rates(model: SimilarityModel) -> tuple[float, float]:
     """For the backbone, and for the layers after it."""
     if isinstance(model, CharacterModel):
         return _CHARACTER_RATE, _CHARACTER_RATE
-    if _is_paper_hierbert(model):
-        return _PAPER_RATE, _PAPER_RATE
-    if model.reads_sentences:
-        return 3e-5, 1e-4
+    if is_hierbert(model):  # ERAMM's paper gives no rate
+        return (_PAPER_RATE, _PAPER_RATE) if model.config.preset == "paper" else (3e-5, 1e-4)
     # A deep backbone can diverge at a rate that suits a shallow one.
     layers = model.config.text_config.num_hidden_layers
     return 1e-4 if layers <= _SHALLOW_LAYERS else 5e-5 if layers <= _BASE_LAYERS else 3e-5, 1e-3
 
 
-def _default_stage(model: Any, examples: list[Example], lora: int | None) -> str:
+def _default_stage(model: HierBertForLongTextSimilarity, examples: list[Example], lora: int | None) -> Stage:
     length = statistics.median(example.characters for example in examples)
     if length >= model.config.document_characters:
         return "both" if lora else "document"

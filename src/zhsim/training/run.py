@@ -7,24 +7,25 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, cast
 
-from transformers import TrainingArguments, set_seed
+from transformers import PreTrainedConfig, TrainingArguments, set_seed
 
+from ..configuration.configuration_base import SimilarityConfig
 from ..configuration.saving import push_endpoint
 from ..io.tables.grid import ReadOptions
-from ..model_cards import record_results, write_card
+from ..model_cards.card import record_results, write_card
+from ..modeling.modeling_base import SimilarityModel
+from ..modeling.tokenization_zhsim import ZhsimTokenizer
+from ..pipelines.threshold import CannotFit
 from ..quality.calibration import calibrate_config
-from ..quality.fitting import CannotFit
-from ..quality.metrics import Predictions, measure
+from ..quality.metrics import Metrics, Predictions, measure
 from ..runtime.publishing import push
 from .data import TrainingData
 from .examples import Example
-from .finetuning import choose_weights
 from .objective import Objective
-from .recipe import Recipe
+from .recipe import Recipe, choose_weights
 from .run_folder import DIGEST_KEY, SIZE_KEYS, RunFolder
 from .trainer import PairTrainer
 
-logger = logging.getLogger(__name__)
 logger = logging.getLogger(__name__)
 
 _REPLACED = {"output_dir": "output", "resume_from_checkpoint": "resume"}
@@ -35,8 +36,10 @@ _FREE_ON_RESUME = ("hub_", "push_", "save_", "log", "report_to", "disable_tqdm",
 class TrainingRun:
     """A run in an output folder."""
 
-    def __init__(self, output: Path, epochs: float | None, resume: bool, options: dict[str, Any]) -> None:
-        self._endpoint = options.pop("endpoint", None)
+    def __init__(
+        self, output: Path, epochs: float | None, resume: bool, endpoint: str | None = None, **options: Any
+    ) -> None:
+        self._endpoint = endpoint
         self.reading, self.given = sort_options(options | ({} if epochs is None else {"num_train_epochs": epochs}))
         if self.given.get("push_to_hub"):
             push_endpoint(self._endpoint)  # refused now, and not after hours
@@ -47,7 +50,7 @@ class TrainingRun:
     def configure(self, chosen: dict[str, Any]) -> None:
         self._chosen, self.arguments = chosen, training_arguments(self._folder.folder, chosen)
 
-    def begin(self, model: Any, recipe: Recipe, data: TrainingData, start: dict[str, Any]) -> bool:
+    def begin(self, model: SimilarityModel, recipe: Recipe, data: TrainingData, start: dict[str, Any]) -> bool:
         """`open`, for a zhsim model. `start` says what it was made from, which a resumed run must repeat."""
         self._facts = describe_run(data.name, data.pairs, recipe, self.arguments)
         set_seed(self.seed)
@@ -56,7 +59,7 @@ class TrainingRun:
             logger.info("\n".join(f"{name}: {value}" for name, value in self._facts.items()))
         return has_work
 
-    def open(self, config: Any, settings: dict[str, Any], data_digest: str) -> bool:
+    def open(self, config: PreTrainedConfig, settings: dict[str, Any], data_digest: str) -> bool:
         """Start or resume the run, and mark `config` as this run's. False if it has finished already."""
         sizes = dict(zip(SIZE_KEYS, (data_digest, self.arguments.world_size), strict=True))
         with self.arguments.main_process_first(local=self.arguments.save_on_each_node):
@@ -77,11 +80,11 @@ class TrainingRun:
 
     def finish(
         self,
-        model: Any,
-        tokenizer: Any,
+        model: SimilarityModel,
+        tokenizer: ZhsimTokenizer,
         base_model: str | None,
         dev_name: str,
-        metrics: dict[str, Any],
+        metrics: Metrics,
         was_fitted: bool = True,
     ) -> None:
         output, arguments = self._output, self.arguments
@@ -100,7 +103,7 @@ class TrainingRun:
         logger.info("Saved the model in %s.", self._output)
 
 
-def calibrate_or_warn(config: Any, predictions: Predictions, precision: float | None) -> dict[str, Any]:
+def calibrate_or_warn(config: SimilarityConfig, predictions: Predictions, precision: float | None) -> Metrics:
     """A calibration that cannot be had must not cost the trained weights."""
     try:
         return calibrate_config(config, predictions, precision)

@@ -1,6 +1,5 @@
 """The state of an unfinished run, in `OUTPUT/_run`. The finished model takes its place."""
 
-import hashlib
 import json
 import shutil
 import tempfile
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..configuration.saving import STAGING_PREFIX, atomic_folder, is_empty_folder
+from ..io.digests import digest
 from ..io.outputs import read_record
 
 DIGEST_KEY = "training_run"  # in a finished model's config
@@ -38,7 +38,7 @@ class RunFolder:
     def open(self, settings: dict[str, Any]) -> bool:
         """Start a run, or check that it is the same one, and tell whether it has work left."""
         settings = json.loads(json.dumps(settings, default=str))
-        self.digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+        self.digest = digest([json.dumps(settings, sort_keys=True)])
         if earlier := self._unfinished():
             if changed := [name for name in earlier | settings if earlier.get(name) != settings.get(name)]:
                 raise ValueError(

@@ -1,14 +1,17 @@
 """A shallow copy of a model, and the loss by which it learns to stand in for it."""
 
 import copy
-from typing import Any
 
 import torch
 from torch import nn
 from torch.nn import functional
 
 from ..convert.backbone import keep_first_layers
+from ..modeling.interface import SentenceModel
 from ..modeling.losses import cross_entropy_loss
+from ..modeling.modeling_base import SimilarityModel
+from ..modeling.modeling_classifier import PairClassifier
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from .examples import Example, Text, distinct_texts
 from .objective import Objective, encode_pairs
 from .recipe import Recipe
@@ -17,7 +20,7 @@ _LABEL_SHARE = 0.25  # of ERAMM's target. The rest is the teacher's probability.
 _STATES_WEIGHT, _COSINES_WEIGHT = 2.0, 10.0
 
 
-def make_student(teacher: Any, layers: int) -> Any:
+def make_student[Model: SimilarityModel](teacher: Model, layers: int) -> Model:
     """The teacher with only its backbone's first layers."""
     depth = teacher.config.text_config.num_hidden_layers
     if not 1 <= layers < depth:
@@ -28,8 +31,6 @@ def make_student(teacher: Any, layers: int) -> Any:
     for module in student.modules():
         if isinstance(module, nn.Dropout):
             module.p = 0  # noise only blurs the imitation. The config keeps its rates for later training.
-    if student.reads_sentences:  # only the backbone learns
-        student.requires_grad_(False).backbone.requires_grad_(True)
     weights = teacher.state_dict()
     student.load_state_dict({name: weights[name] for name in student.state_dict()})
     return student
@@ -43,32 +44,42 @@ def sentence_pairs(examples: list[Example], max_sentences: int | None) -> list[E
     return [Example(a, b, 1) for a, b in zip(sentences[::2], [*sentences[1::2], sentences[0]], strict=False)]
 
 
-class DistillationObjective(Objective):
-    """The student matches the teacher's token states or sentence vectors, which the teacher's later layers expect."""
+class StateDistillation(Objective[PairClassifier]):
+    """The student matches the teacher's probability, and its token states, which the teacher's head expects."""
 
-    def __init__(self, student: Any, teacher: nn.Module, recipe: Recipe, has_labels: bool) -> None:
-        super().__init__(student, recipe, [], label_smoothing=0)
-        self._teacher = [teacher.eval()]  # in a list, so that it is neither trained nor saved
+    def __init__(self, student: PairClassifier, teacher: PairClassifier, recipe: Recipe, has_labels: bool) -> None:
+        super().__init__(student, recipe)
+        # Only its methods are held, so that it is neither trained nor saved.
+        self._teacher_encode, self._teacher_logits = teacher.eval().encode, teacher.raw_logits
         self._label_share = _LABEL_SHARE * has_labels
 
-    def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, Any]:
-        teacher: Any = self._teacher[0]
-        if self.model.reads_sentences:
-            texts = [text.segments for text in distinct_texts(examples)]
-            with torch.no_grad():
-                taught = torch.stack(list(teacher.encode_sentences(texts).values()))
-            vectors = torch.stack(list(self.model.encode_sentences(texts).values()))
-            # Alone, the first term draws uncertain vectors to the mean, which raises every cosine.
-            cosine_error = functional.mse_loss(_all_cosines(vectors), _all_cosines(taught))
-            return _relative_error(vectors, taught) + _COSINES_WEIGHT * cosine_error, vectors
+    def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
         with torch.no_grad():
-            taught_firsts, taught_seconds = encode_pairs(teacher.encode, examples)
-            targets = teacher.raw_logits(taught_firsts, taught_seconds).softmax(-1)[:, 1]
-        firsts, seconds = encode_pairs(self.model.encode, examples)
+            taught_firsts, taught_seconds = encode_pairs(self._teacher_encode, examples)
+            targets = self._teacher_logits(taught_firsts, taught_seconds).softmax(-1)[:, 1]
+        firsts, seconds = encode_pairs(self._encode, examples)
         logits = self.model.raw_logits(firsts, seconds)
-        targets = targets.lerp(targets.new_tensor([example.label for example in examples]), self._label_share)
+        targets = targets.lerp(self._labels(examples).to(targets), self._label_share)
         error = _relative_error(torch.cat(firsts + seconds), torch.cat(taught_firsts + taught_seconds))
         return cross_entropy_loss(logits, targets) + _STATES_WEIGHT * error, logits
+
+
+class SentenceDistillation(Objective[HierBertForLongTextSimilarity]):
+    """The student's backbone alone learns, to give the teacher's sentence embeddings."""
+
+    def __init__(self, student: HierBertForLongTextSimilarity, teacher: SentenceModel, recipe: Recipe) -> None:
+        super().__init__(student, recipe)
+        student.requires_grad_(False).backbone.requires_grad_(True)
+        self._teacher_sentences = teacher.encode_sentences
+
+    def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+        texts = [text.segments for text in distinct_texts(examples)]
+        with torch.no_grad():
+            taught = torch.stack(list(self._teacher_sentences(texts).values()))
+        vectors = torch.stack(list(self.model.encode_sentences(texts).values()))
+        # Alone, the first term draws uncertain vectors to the mean, which raises every cosine.
+        cosine_error = functional.mse_loss(_all_cosines(vectors), _all_cosines(taught))
+        return _relative_error(vectors, taught) + _COSINES_WEIGHT * cosine_error, vectors
 
 
 def _relative_error(values: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:

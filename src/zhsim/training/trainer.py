@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from accelerate.utils import gather_object
 from tqdm.auto import tqdm
-from transformers import Trainer, TrainerCallback, TrainerState, TrainingArguments
+from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from transformers.trainer import TRAINER_STATE_NAME
 
 from ..quality.metrics import Predictions, gives_probabilities, measure
@@ -45,7 +45,7 @@ class PairTrainer(Trainer):
             self._load_best_model()
         return self._predictions.get(best_step) or predict_examples(self.model, self._dev, self.args)
 
-    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+    def evaluate(self, *args: object, **kwargs: object) -> dict[str, float]:
         predictions = self._predictions[self.state.global_step] = predict_examples(self.model, self._dev, self.args)
         metrics = measure(predictions, resamples=0)
         # Accuracy would depend on a threshold that is yet to be fitted.
@@ -56,7 +56,7 @@ class PairTrainer(Trainer):
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
-    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+    def create_optimizer(self, model: torch.nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             decayed = set(self.get_decay_parameter_names(self.model))
             groups: dict[tuple[float, float], list] = {}
@@ -72,7 +72,7 @@ class PairTrainer(Trainer):
             self.optimizer_cls_and_kwargs = (optimizer_class, {"params": parameters} | options)
         return super().create_optimizer(model)
 
-    def _get_train_sampler(self, train_dataset: Any = None) -> StepSampler:
+    def _get_train_sampler(self, train_dataset: object = None) -> StepSampler:
         return StepSampler(
             self._train,
             batch_size=self._train_batch_size,
@@ -111,10 +111,10 @@ def predict_examples(objective: Objective, examples: list[Example], arguments: T
 class SaveCallback(TrainerCallback):
     """Saves with each evaluation, and between them by the clock."""
 
-    def on_train_begin(self, *_: Any, **__: Any) -> None:
+    def on_train_begin(self, *_: object, **__: object) -> None:
         self._saved_at = time.monotonic()
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         # With the step and not after it: a run resumed from this step's save would miss the evaluation.
         if args.eval_strategy == "epoch" and (state.epoch == int(state.epoch) or control.should_training_stop):
             control.should_evaluate = args.eval_delay <= state.epoch
@@ -124,20 +124,20 @@ class SaveCallback(TrainerCallback):
         if args.save_strategy != "no" and (is_due or control.should_evaluate):
             control.should_save = True
 
-    def on_epoch_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_epoch_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         control.should_evaluate = control.should_save = False
 
-    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_save(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         if args.world_size > 1:
             torch.distributed.barrier()
         if args.should_save:
-            mark_complete(args.output_dir, state.global_step)
+            mark_complete(str(args.output_dir), state.global_step)
         self._saved_at = time.monotonic()
 
 
-def map_across_processes[Item](
-    function: Callable[[Item], Any], chunks: Sequence[Item], title: str, arguments: TrainingArguments
-) -> list:
+def map_across_processes[Item, Result](
+    function: Callable[[Item], Result], chunks: Sequence[Item], title: str, arguments: TrainingArguments
+) -> list[Result]:
     """Share `chunks` out, run `function` on each without gradients, and give every process all of the results."""
     mine = range(arguments.process_index, len(chunks), arguments.world_size)
     bar = tqdm(mine, title, leave=False, mininterval=1, delay=1, disable=arguments.process_index > 0)

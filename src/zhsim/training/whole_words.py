@@ -5,10 +5,10 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
+from transformers import PreTrainedTokenizerFast
 
 from ..modeling.batching import pad_with_mask
 
@@ -26,7 +26,7 @@ class Passage:
     words: np.ndarray
 
 
-def split_passages(texts: list[str], tokenizer: Any, length: int) -> Iterator[Passage]:
+def split_passages(texts: list[str], tokenizer: PreTrainedTokenizerFast, length: int) -> Iterator[Passage]:
     """Each text's tokens, in passages of up to `length` with their special tokens."""
     import jieba
 
@@ -51,7 +51,7 @@ def split_passages(texts: list[str], tokenizer: Any, length: int) -> Iterator[Pa
 class WholeWordCollator:
     """Chooses words until 15% of the tokens are covered. `seed()` sets the masks, so a resume repeats them."""
 
-    tokenizer: Any
+    tokenizer: PreTrainedTokenizerFast
     seed: Callable[[], int]
 
     def __call__(self, passages: list[Passage]) -> dict[str, torch.Tensor]:

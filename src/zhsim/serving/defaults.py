@@ -1,5 +1,0 @@
-"""The server's defaults, apart from it so that `zhsim --help` can show them without importing torch."""
-
-HOST, PORT = "127.0.0.1", 8000
-MAX_BODY_BYTES = 8_000_000
-MAX_QUEUE = 256
