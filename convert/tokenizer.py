@@ -48,12 +48,11 @@ def convert_tokenizer(source: PreTrainedTokenizerFast, **settings: Any) -> Zhsim
     backend.no_padding()
     backend.normalizer = _backend_normalizer(backend, source.unk_token_id)
     backend.add_tokens([AddedToken(token, normalized=False) for token in SPELLING_TOKENS])
+    settings |= source.special_tokens_map
     with tempfile.TemporaryDirectory() as folder:
         tables = Path(folder, TOKENIZER_FILES["normalization_file"])
         tables.write_text(json.dumps({"characters": character_table()}), encoding="utf-8")
-        return ZhsimTokenizer(
-            str(tables), tokenizer_object=backend, split_special_tokens=True, **source.special_tokens_map | settings
-        )
+        return ZhsimTokenizer(str(tables), tokenizer_object=backend, split_special_tokens=True, **settings)
 
 
 def _backend_normalizer(backend: Tokenizer, unknown_id: int | None) -> normalizers.Normalizer:

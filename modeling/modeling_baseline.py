@@ -60,7 +60,7 @@ class CharacterModel(Baseline):
     @torch.no_grad()
     def start_from(self, encoder: PreTrainedModel) -> None:
         """The embeddings start as the principal components of the encoder's."""
-        known = encoder.get_input_embeddings().get_parameter("weight")
+        known: torch.Tensor = encoder.get_input_embeddings().get_parameter("weight")
         known = known - known.mean(0)
         components = known @ torch.linalg.eigh(known.T @ known).eigenvectors[:, -self.config.embedding_size :]
         self.backbone.weight[:, : components.shape[1]] = components / components.std()

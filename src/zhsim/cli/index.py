@@ -39,11 +39,13 @@ def index(
             texts, output, model, False if no_reranker else reranker, replace=replace, ray=ray, **reading
         )
     elif add:
+        from ..search.bank import Bank
+
+        rows = Bank.read(texts, reading)  # before the models are loaded
         built = zhsim.Index(output, model, reranker)
-        typer.echo(f"Added {len(built.add(texts, ray=ray, **reading)):,} rows.", err=True)
+        typer.echo(f"Added {len(built.add(rows, ray=ray)):,} rows.", err=True)
     else:
-        is_table = by != "text" and Path(texts).suffix.lower() not in ("", ".txt")
-        if is_table:
+        if by != "text" and Path(texts).suffix.lower() not in ("", ".txt"):
             reading.setdefault("text_column", by)
         values = zhsim.read_texts(texts, **reading)["text"]
         built = zhsim.Index(output, model, reranker)

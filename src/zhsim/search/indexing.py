@@ -117,9 +117,9 @@ class Index:
             raise TypeError("search_many takes a list of queries. For one, use search.")
         return search_shards(self.matcher, self._current().shards, list(queries), top_k, threshold, candidates, exact)
 
-    def add(self, texts: Source, *, ray: str | None = None, **reading: Unpack[ReadOptions]) -> range:
+    def add(self, texts: Source | Bank, *, ray: str | None = None, **reading: Unpack[ReadOptions]) -> range:
         """Add a table's rows, and return their numbers."""
-        bank = Bank.read(texts, reading)
+        bank = texts if isinstance(texts, Bank) else Bank.read(texts, reading)
         check_can_hold(len(self) + len(bank.records))
         bank.check(self.matcher.pipes)
         with storage.updating(self.folder):
