@@ -18,9 +18,9 @@ LABELS = ("different", "similar")
 def not_a_checkpoint(model_type: str | None) -> ValueError:
     """The error for a bare backbone given where a zhsim checkpoint is needed."""
     return ValueError(
-        f"This is a bare {model_type!r} model, not a zhsim checkpoint, so it has no similarity head. Make it the "
-        "`backbone` of one, with `zhsim init` or `zhsim.from_backbone`. A hierbert then scores at once. An eramm must "
-        "be trained on labelled pairs, with `zhsim train` or the transformers Trainer."
+        f"This is a bare {model_type!r} model, not a zhsim checkpoint, so it has no similarity head. Give it as the "
+        "`backbone` to `zhsim init hierbert`, which scores at once, or to `zhsim init eramm`, and then train that on "
+        "labelled pairs with `zhsim train` or the transformers Trainer. In Python, use `zhsim.from_backbone`."
     )
 
 
@@ -41,7 +41,7 @@ class SimilarityConfig(SafeSaveMixin, PreTrainedConfig):
         export: Set only in an ONNX export: its "precision", its own "format_version" and a "digest" of its graphs.
     """
 
-    sub_configs: ClassVar[dict[str, Any]] = {"text_config": AutoConfig}
+    sub_configs: ClassVar[dict] = {"text_config": AutoConfig}
     model_class_name: ClassVar[str]
     title: ClassVar[str]
     auto_model_classes: ClassVar[tuple[str, ...]] = ("AutoModel",)

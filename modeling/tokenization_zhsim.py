@@ -25,6 +25,8 @@ from .summary import summarize
 LONG_TEXT_MODES = ("all", "cut", "summary")
 SIDES = ("text", "text_pair")
 TOKENIZER_FILES = {"tokenizer_file": "tokenizer.json", "normalization_file": "normalization.json"}
+_SETTINGS = ("by_sentence", "long_text", "segment_tokens", "sentence_characters", "unsplit_characters")
+_LIMITS = ("max_tokens", "max_characters")
 _UNSUPPORTED = ("stride", "is_split_into_words", "return_overflowing_tokens", "return_offsets_mapping")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_TOKENS_PER_CHARACTER = 5  # four bytes and a word-start token
@@ -74,23 +76,10 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
                 "missing. Save the tokenizer beside the model with `tokenizer.save_pretrained(folder)`."
             )
         self.normalize = Normalizer(json.loads(Path(normalization_file).read_text(encoding="utf-8"))["characters"])
-        self.by_sentence = by_sentence
-        self.segment_tokens = segment_tokens
-        self.sentence_characters = sentence_characters
-        self.max_tokens = max_tokens
-        self.max_characters = max_characters
-        self.unsplit_characters = unsplit_characters
-        self.long_text = long_text
-        super().__init__(
-            by_sentence=by_sentence,
-            segment_tokens=segment_tokens,
-            sentence_characters=sentence_characters,
-            max_tokens=max_tokens,
-            max_characters=max_characters,
-            unsplit_characters=unsplit_characters,
-            long_text=long_text,
-            **without_idle_settings(kwargs),
-        )
+        self.by_sentence, self.long_text, self.segment_tokens = by_sentence, long_text, segment_tokens
+        self.sentence_characters, self.unsplit_characters = sentence_characters, unsplit_characters
+        self.max_tokens, self.max_characters = max_tokens, max_characters
+        super().__init__(**{name: vars(self)[name] for name in _SETTINGS + _LIMITS}, **without_idle_settings(kwargs))
         self.check_long_text(long_text)
         self._reserved_ids = frozenset(self.all_special_ids)
         probe = self.backend_tokenizer.encode("a")

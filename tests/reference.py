@@ -114,3 +114,98 @@ def cosine(a, b):
 def contrastive_loss(cosines, labels, margin):
     distances = [1 - value for value in cosines]
     return sum(d**2 if y else max(0, margin - d) ** 2 for d, y in zip(distances, labels, strict=True)) / 2
+
+
+def embed(model, ids):
+    return [model.backbone.weight[token].double() for token in ids]
+
+
+def bilstm(lstm, inputs):
+    """Each direction's states."""
+    return lstm_direction(lstm, "", inputs), lstm_direction(lstm, "_reverse", inputs[::-1])[::-1]
+
+
+def joined(directions):
+    return [torch.cat(pair) for pair in zip(*directions, strict=True)]
+
+
+def mean_and_max(states):
+    return torch.cat([sum(states) / len(states), torch.stack(states).amax(0)])
+
+
+def classify(model, features):
+    layers = model.head.classifier
+    return softmax(linear(layers[4], linear(layers[1], torch.cat(features)).tanh()).tolist())[1]
+
+
+def siamese_lstm(model, a, b):
+    u, v = (mean_and_max(joined(bilstm(model.head.lstm, embed(model, ids)))) for ids in (a, b))
+    return classify(model, [(u - v).abs(), u * v])
+
+
+def esim(model, a, b):
+    head = model.head
+    a, b = (joined(bilstm(head.encoding, embed(model, ids))) for ids in (a, b))
+
+    def infer(states, others):
+        aligned = [weighted_sum(softmax([float(h @ other) for other in others]), others) for h in states]
+        features = (torch.cat([h, t, h - t, h * t]) for h, t in zip(states, aligned, strict=True))
+        return mean_and_max(joined(bilstm(head.composition, [linear(head.projection[0], m).relu() for m in features])))
+
+    return classify(model, [infer(a, b), infer(b, a)])
+
+
+def bimpm(model, a, b):
+    head = model.head
+    a, b = (bilstm(head.context, embed(model, ids)) for ids in (a, b))
+
+    def match(layer, h, others, end):
+        full, pooled, attentive, max_attentive = layer.perspectives.weight.double().chunk(4)
+        weights = [cosine(h, other) for other in others]
+        mean, best = weighted_sum(weights, others), others[weights.index(max(weights))]
+        values = [cosine(w * h, w * end) for w in full]
+        values += [max(cosine(w * h, w * other) for other in others) for w in pooled]
+        values += [cosine(w * h, w * mean) for w in attentive] + [cosine(w * h, w * best) for w in max_attentive]
+        return torch.tensor(values, dtype=torch.float64)
+
+    def aggregate(own, other):
+        forwards = [match(head.forwards, h, other[0], other[0][-1]) for h in own[0]]
+        backwards = [match(head.backwards, h, other[1], other[1][0]) for h in own[1]]
+        forwards, backwards = bilstm(head.aggregation, joined([forwards, backwards]))
+        return [forwards[-1], backwards[0]]
+
+    return classify(model, aggregate(a, b) + aggregate(b, a))
+
+
+def abcnn(model, a, b):
+    def attention(own, others):
+        return [torch.stack([1 / (1 + (h - other).norm()) for other in others]) for h in own]
+
+    def convolve(block, own, others):
+        weight, layer = block.attention_features.weight.double()[:, : len(others)], block.convolution
+        rows = [torch.cat([h, weight @ row]) for h, row in zip(own, attention(own, others), strict=True)]
+        rows = [0 * rows[0]] * 2 + rows + [0 * rows[0]] * 2
+        windows = (torch.stack(rows[start : start + 3], 1) for start in range(len(own) + 2))
+        return [((layer.weight * window).sum((1, 2)) + layer.bias).tanh() for window in windows]
+
+    def pool(own, others):
+        weighted = [h * row.sum() for h, row in zip(own, attention(own, others), strict=True)]
+        return [sum(weighted[start : start + 3]) / 3 for start in range(len(own) - 2)]
+
+    def compare(first, second):
+        u, v = sum(first) / len(first), sum(second) / len(second)
+        return [torch.tensor([cosine(u, v)]), (u - v).abs()]
+
+    a, b = embed(model, a), embed(model, b)
+    features = compare(a, b)
+    for block in model.head.blocks:
+        a, b = convolve(block, a, b), convolve(block, b, a)
+        features += compare(a, b)
+        a, b = pool(a, b), pool(b, a)
+    return classify(model, features)
+
+
+def cross_encoder(model, a, b):
+    types = torch.tensor([[0] * len(a) + [1] * (len(b) - 1)])
+    first = model.backbone(input_ids=torch.tensor([[*a, *b[1:]]]), token_type_ids=types)[0][0, 0].double()
+    return softmax(linear(model.head[3], linear(model.head[0], first).tanh()).tolist())[1]

@@ -1,8 +1,11 @@
 """Runs the snippets of the README and the docs, in a folder with the files that they name."""
 
 import re
+import runpy
 import shlex
 import shutil
+from itertools import pairwise
+from pathlib import Path
 
 import docx
 import pandas as pd
@@ -11,6 +14,7 @@ import torch
 import typer
 from reportlab.pdfgen.canvas import Canvas
 
+import zhsim
 from helpers import ROOT, run_python, write_csv, zhsim_command
 from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, learnable_pairs
 from zhsim.cli import app
@@ -63,6 +67,41 @@ def write_state_dict(file):
     )
 
 
+def with_stated_results_checked(code):
+    """An expression whose comment starts with a literal must give that, to the two decimals that the docs show."""
+
+    def checked(line):
+        return f"assert rounded({line[1]}) == {line[2]}, {line[0]!r}"
+
+    check = "import json\nrounded = lambda x: json.loads(json.dumps(x), parse_float=lambda s: round(float(s), 2))\n"
+    return check + re.sub(r"""^([\w.]+\(.*\S)  # (\{.*\}|\[.*\]|".*"|[\d.]+$).*""", checked, code, flags=re.MULTILINE)
+
+
+def test_a_stated_result_that_is_wrong_fails():
+    exec(with_stated_results_checked('dict(score=0.834)  # {"score": 0.83}'), {})
+    with pytest.raises(AssertionError):
+        exec(with_stated_results_checked('dict(score=0.844)  # {"score": 0.83}'), {})
+
+
+def check_result(name, arguments, printed):
+    """Of the default model, on the files of `write_inputs`."""
+    option = dict(pairwise(arguments))
+    if name == "search" and not Path(arguments[0], "index.json").read_text().count("reranker"):
+        assert printed.splitlines()[1].endswith(next(iter(FAQ)))
+    elif name == "match":
+        table = pd.read_excel(option["--output"])
+        assert all(question in FAQ[answer] for question, answer in zip(table["问题"], table["match_答案"], strict=True))
+    elif name == "dedup":
+        table = pd.read_excel(option["--output"])
+        assert len(table) == 6 and set(table["cluster"][:3]).isdisjoint(table["cluster"][3:])
+    elif name == "evaluate":
+        assert re.match(r"Pairs +8\nAccuracy", printed)
+    elif name == "train":
+        assert f"{zhsim.load(option['--output']).model.config.threshold:.4f}" in printed
+    if "--html" in option:
+        assert ("主教练" if name == "compare" else "ROC curve") in Path(option["--html"]).read_text("utf-8")
+
+
 @pages_with("python")
 def test_the_python_snippets_run(page, make_checkpoint, assets, tmp_path):
     code = "\n".join(blocks(page, "python"))
@@ -71,7 +110,7 @@ def test_the_python_snippets_run(page, make_checkpoint, assets, tmp_path):
         shutil.copytree(make_checkpoint(architecture), tmp_path / f"my-{architecture}")
     if "best.pt" in code:
         write_state_dict(tmp_path / "best.pt")
-    run_python(code, cwd=tmp_path, HF_ASSETS_CACHE=assets)
+    run_python(with_stated_results_checked(code), cwd=tmp_path, HF_ASSETS_CACHE=assets)
 
 
 @pages_with("bash")
@@ -90,6 +129,7 @@ def test_the_commands_run(page, default, make_checkpoint, tmp_path, monkeypatch)
             arguments += ["--max-steps", 1, *["--layers", 1] * ("--layers" not in arguments)]
         done = zhsim_command(name, *arguments)
         assert done.exit_code == 0, done.stderr
+        check_result(name, arguments, done.stdout)
 
 
 def test_each_flag_in_a_synopsis_exists_and_each_link_leads_somewhere():
@@ -108,3 +148,9 @@ def test_each_flag_in_a_synopsis_exists_and_each_link_leads_somewhere():
 
 def test_the_readmes_first_score_is_the_default_models(default):
     assert f"{default('怎么退货', '如何申请退货')['score']:.4f} similar" in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_api_reference_has_every_public_name_as_it_is():
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    assert page == runpy.run_path(ROOT / "scripts/api_reference.py")["render"](), "Run scripts/api_reference.py."
+    assert {"load", "train", "Index"} <= set(dir(zhsim)) == set(re.findall(r"^## `zhsim\.(\w+)`", page, re.MULTILINE))

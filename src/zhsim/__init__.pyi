@@ -19,7 +19,7 @@ from .scoring import score as score
 from .search.deduplication import dedup as dedup
 from .search.indexing import Index as Index
 from .search.indexing import index as index
-from .search.matching import match as match
+from .search.indexing import match as match
 from .search.mining import faq_pairs as faq_pairs
 from .search.mining import mine_negatives as mine_negatives
 from .serving.server import create_app as create_app

@@ -117,7 +117,8 @@ def as_another_error():
 def trial(place: str):
     try:
         globals()[place]()
-        time.sleep(20)
+        for _ in range(2000):
+            time.sleep(0.01)
         print("went on")
     finally:
         time.sleep(0.3)

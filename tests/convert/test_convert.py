@@ -107,7 +107,7 @@ def test_an_unfit_backbone_is_refused(backbones, make_checkpoint, tmp_path):
     transformers.T5Config().save_pretrained(tmp_path / "t5")
     messages = {partial: "lacks 16", wordless: "no vocabulary", tmp_path / "t5": "encoder-decoder"}
     for folder, message in {**messages, make_checkpoint("hierbert"): "zhsim checkpoint already"}.items():
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises(OSError if folder == partial else ValueError, match=message):
             zhsim.from_backbone("eramm", tmp_path / "out", backbone=folder)
 
 

@@ -158,7 +158,7 @@ def test_two_stray_quotes_never_merge_rows(tmp_path):
     text = '"退货,退款,0\n运费,邮费,1\n发票",收据,0\n'
     rows = [('"退货', "退款", 0), ("运费", "邮费", 1), ('发票"', "收据", 0)]
     assert rows_of(write(tmp_path / "a.tsv", text.replace(",", "\t"))) == rows
-    with pytest.raises(ValueError, match=r"a\.csv, row 1: .* --no-quotes"):
+    with pytest.raises(ValueError, match=r"a\.csv, row 1: .* `quotes=False`"):
         read_pairs(write(tmp_path / "a.csv", text))
     assert rows_of(tmp_path / "a.csv", quotes=False) == rows
     assert rows_of(tmp_path / "a.csv", quotes=True) == [("退货,退款,0\n运费,邮费,1\n发票", "收据", 0)]
@@ -224,7 +224,7 @@ TOP = "sentence1,sentence2,label\n退货,退款,0\n"
         (TOP + TOP, "row 3: the header is repeated"),
         ("退货,退款,1\n运费,邮费,2\n", "either of 1 and 2"),
         ("运费,邮费,1\n" + TOP, "row 1: this looks like data"),
-        ("甲,乙,丙\n退货,退款,0\n运费,邮费,1\n", "row 1: .* --header-row 1"),
+        ("甲,乙,丙\n退货,退款,0\n运费,邮费,1\n", "row 1: .* `header_row=1`"),
         ("退货,,\n运费,邮费,1\n", "row 1, column 2: the text is missing"),
         ("退货,退款,运费\n", "several columns could hold the two texts"),
         ("退货\n退款\n", "too few columns"),
@@ -233,8 +233,8 @@ TOP = "sentence1,sentence2,label\n退货,退款,0\n"
         ("sentence2,label\n退货,1\n", "'sentence2' has no partner"),
         ("退货,退款,售后\n答案,结果,其他\n运费,邮费,物流\n", "row 1: this looks like data"),
         ("text1,text2,q1,q2\n退货,退款,运费,邮费\n", "several places"),
-        ("text1,text2,label,标签\n退货,退款,1,0\n", "several columns .* --label-column"),
-        ("退货,退款;运费\n", "--delimiter"),
+        ("text1,text2,label,标签\n退货,退款,1,0\n", "several columns .* `label_column`"),
+        ("退货,退款;运费\n", "`delimiter`"),
         ("退货,1\n退款,0\n", "too few columns"),
         ("301,退货,退款\n17,运费,邮费\n", "no column of labels"),
         ("退货,退款\n", "no column of labels"),
@@ -351,5 +351,5 @@ def test_a_well_formed_table_is_read_exactly_or_called_ambiguous(tmp_path_factor
     try:
         assert rows_of(file) == rows
     except ValueError as error:
-        assert "--quotes" in str(error)
+        assert "`quotes=True`" in str(error)
         assert rows_of(file, quotes=True) == rows

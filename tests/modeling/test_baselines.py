@@ -4,6 +4,7 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+import reference
 import zhsim
 from helpers import contents, model_scores, run_without_zhsim, scores, write_csv, zhsim_command
 from samples import LABELS, PAIRS, learnable_pairs, random_pairs
@@ -21,6 +22,15 @@ def small(make_checkpoint, name, **options):
     return make_checkpoint(
         name, **options, **{} if name == "cross-encoder" else {"embedding_size": 24, "layer_size": 16}
     )
+
+
+@torch.no_grad()
+def test_a_baseline_gives_what_its_papers_equations_do(make_checkpoint, name):
+    pipe, pairs = zhsim.load(small(make_checkpoint, name)), [pair for pair in SHORT[:9] if len(pair[0]) != len(pair[1])]
+    ids = (sorted((pipe.tokenizer.encode(text) for text in pair), key=lambda row: (len(row), row)) for pair in pairs)
+    expected = [getattr(reference, name.replace("-", "_"))(pipe.model, longer, shorter) for shorter, longer in ids]
+    assert scores(pipe(pairs)) == pytest.approx(expected, abs=1e-5)
+    assert max(expected) - min(expected) > 1e-3
 
 
 def test_a_baseline_keeps_the_promises(make_checkpoint, name):
@@ -55,8 +65,11 @@ def test_a_baseline_learns_through_the_commands(make_checkpoint, name, tmp_path)
         "--learning-rate",
         3e-3,
     ]
-    zhsim_command("train", small(make_checkpoint, name, scoring=False), *flags, "--output", tmp_path / "out")
-    assert zhsim.evaluate(test, tmp_path / "out")["auc"] > 0.7
+    start = small(make_checkpoint, name, scoring=False)
+    zhsim_command("train", start, *flags, "--output", tmp_path / "out")
+    untrained = zhsim.load(start)
+    untrained.model.config.head_trained = True
+    assert zhsim.evaluate(test, tmp_path / "out")["auc"] > max(0.8, zhsim.evaluate(test, untrained)["auc"] + 0.1)
 
 
 def test_each_checkpoint_carries_only_its_own_model_and_loads_without_zhsim(make_checkpoint, tmp_path):

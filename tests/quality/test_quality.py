@@ -129,7 +129,7 @@ def test_calibrate_can_leave_the_model_as_it_is(own_copy, tmp_path):
     assert contents(own_copy) == before
 
 
-@pytest.mark.parametrize(("options", "message"), [({}, "--output"), ({"precision": 95}, "such as 0.95")])
+@pytest.mark.parametrize(("options", "message"), [({}, "`output`"), ({"precision": 95}, "such as 0.95")])
 def test_calibrate_refuses(options, message):
     with pytest.raises(ValueError, match=message):
         zhsim.calibrate(ROWS, **options)

@@ -159,7 +159,7 @@ def test_other_models_are_refused_and_a_moved_or_calibrated_one_is_not(model, re
         with pytest.raises(ValueError, match="built with another model"):
             zhsim.Index(folder, **models)
     shutil.rmtree(folder.parent / "model")
-    with pytest.raises(FileNotFoundError, match="--model"):
+    with pytest.raises(FileNotFoundError, match="`model`"):
         zhsim.Index(folder)
     with pytest.raises(ValueError, match="Give an ERAMM as --reranker"):
         zhsim.index(BANK, tmp_path / "new", reranker)

@@ -9,14 +9,13 @@ import typer
 
 from .calibrate import calibrate
 from .compare import compare
-from .console import ReportingGroup, tolerate_console_encoding
+from .console import ReportingGroup, insisting_on_interrupts, tolerate_console_encoding
 from .dedup import dedup
 from .distill import distill
 from .evaluate import evaluate
 from .export import export
 from .index import index
 from .init import init
-from .interrupts import insisting_on_interrupts
 from .match import match
 from .pretrain import pretrain
 from .push import push
@@ -34,23 +33,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    compare,
-    score,
-    index,
-    search,
-    match,
-    dedup,
-    serve,
-    init,
-    train,
-    evaluate,
-    calibrate,
-    distill,
-    export,
-    pretrain,
-    push,
-):
+_JOBS = (compare, score, index, search, match, dedup, serve)
+for command in (*_JOBS, init, train, evaluate, calibrate, distill, export, pretrain, push):
     # The flags that these do not know are TrainingArguments.
     passes_on = command in (train, distill, pretrain)
     app.command(context_settings={"allow_extra_args": passes_on, "ignore_unknown_options": passes_on})(command)

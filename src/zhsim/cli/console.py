@@ -1,10 +1,16 @@
-"""How the commands use the console."""
+"""How the commands use the console: messages, errors, encodings and Ctrl-C."""
 
+import _thread
 import io
 import json
 import logging
 import re
+import signal
 import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import typer
@@ -14,6 +20,8 @@ from wrapt import register_post_import_hook
 
 # How the library's messages name an argument: `sheet`, `header_row=3`, `quotes=False` or `Index.add`.
 _ARGUMENT = re.compile(r"`(?:Index\.)?(\w+)(?:=([^`]+))?`")
+_REPEAT_SECONDS = 0.1
+_INTERRUPTED = 130
 
 
 class ReportingGroup(TyperGroup):
@@ -90,3 +98,47 @@ def print_metrics(metrics: dict[str, Any], as_json: bool) -> None:
         typer.echo(f"\n{'':<10}{'Called similar':>16}{'Called different':>18}")
         typer.echo(f"{'Similar':<10}{counts['tp']:>16,}{counts['fn']:>18,}")
         typer.echo(f"{'Different':<10}{counts['fp']:>16,}{counts['tn']:>18,}")
+
+
+@contextmanager
+def insisting_on_interrupts() -> Iterator[None]:
+    """After Ctrl-C, raise KeyboardInterrupt again and again until the block has ended, but never within a clean-up.
+
+    Python raises it once, and a finaliser, a bare `except` or an extension's import can drop it or change it.
+    """
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:  # a background job ignores it
+        yield
+        return
+    was_pressed = has_ended = False
+
+    def repeat() -> None:
+        while not has_ended:
+            _thread.interrupt_main()
+            time.sleep(_REPEAT_SECONDS)
+
+    def interrupt(*_: object) -> None:
+        nonlocal was_pressed
+        if not was_pressed:
+            was_pressed = True
+            sys.unraisablehook = lambda _: None
+            timer = threading.Timer(_REPEAT_SECONDS, repeat)
+            timer.daemon = True
+            timer.start()
+        if not (has_ended or _is_handling_interrupt()):
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        has_ended = True
+        if was_pressed:
+            raise SystemExit(_INTERRUPTED) from None
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _is_handling_interrupt() -> bool:
+    error = sys.exception()
+    while error is not None and not isinstance(error, KeyboardInterrupt | GeneratorExit):
+        error = error.__context__
+    return error is not None

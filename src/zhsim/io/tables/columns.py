@@ -5,7 +5,6 @@ import statistics
 import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 from .grid import ReadOptions, is_blank
 from .labels import parse_label
@@ -25,26 +24,9 @@ _NAME_PAIRS = [
 ]
 _TEXT_NAMES = {*_STEMS.split(), "content", "title", "内容", "正文", "标准问", "标准问题"}
 # Those of question banks and help desks. They count where no column has one of the names above.
-_RARER_TEXT_NAMES = {
-    "题干",
-    "題幹",
-    "题目",
-    "題目",
-    "试题",
-    "題目內容",
-    "题目内容",
-    "试题内容",
-    "问法",
-    "提问",
-    "咨询内容",
-    "常见问题",
-    "常見問題",
-    "用户问题",
-    "用户提问",
-    "客户问题",
-    "问题内容",
-    "问题描述",
-}
+_EXAM_NAMES = "题干 題幹 题目 題目 试题 題目內容 题目内容 试题内容"
+_HELP_DESK_NAMES = "问法 提问 咨询内容 常见问题 常見問題 用户问题 用户提问 客户问题 问题内容 问题描述"
+_RARER_TEXT_NAMES = {*_EXAM_NAMES.split(), *_HELP_DESK_NAMES.split()}
 # In order of trust: a table that has been scored has both a label and a score.
 _LABEL_NAMES = [
     {"label", "labels", "goldlabel", "isduplicate", "issimilar"}
@@ -56,10 +38,10 @@ _OTHER_NAMES = {"id", "index", "序号", "编号", *_ANSWER_NAMES}
 _NOT_TEXTS = _OTHER_NAMES.union(*_LABEL_NAMES)
 _MAX_UNNAMED_GRADE = 10
 
-Columns = Sequence[Sequence[Any]]  # the first cells of each column, below any header
+Columns = Sequence[Sequence[object]]  # the first cells of each column, below any header
 
 
-def is_header(cells: Sequence[Any], reading: ReadOptions, sides: int) -> bool:
+def is_header(cells: Sequence[object], reading: ReadOptions, sides: int) -> bool:
     """Whether a row holds the names of the text columns, or other known names and no label."""
     keys = list(map(_key, cells))
     given = (reading.get("text_column"), reading.get("pair_column"), reading.get("label_column"))
@@ -142,19 +124,19 @@ def find_answers(names: list[str], text: int, given: str | int | None) -> int | 
     return found[0] if len(found) == 1 else None
 
 
-def holds_labels(cells: Sequence[Any]) -> bool:
+def holds_labels(cells: Sequence[object]) -> bool:
     """Whether most cells are labels. The rest are then reported, each by its row."""
     filled = [cell for cell in cells if not is_blank(cell)]
     return 2 * sum(parse_label(cell) is not None for cell in filled) >= len(filled) > 0
 
 
-def _could_be_label(name: str, cells: Sequence[Any]) -> bool:
+def _could_be_label(name: str, cells: Sequence[object]) -> bool:
     """Numbers could be ids or counts. Under a name that is not known only 0 and 1 will do, and under none, grades."""
     values = {label for label in map(parse_label, cells) if label is not None}
     return values <= {0, 1} if name else statistics.median(values) <= _MAX_UNNAMED_GRADE and not _is_serial(cells)
 
 
-def _is_serial(cells: Sequence[Any]) -> bool:
+def _is_serial(cells: Sequence[object]) -> bool:
     """Whether a column numbers the rows."""
     numbers = [int(str(cell)) if re.fullmatch(r"\s*(0|[1-9]\d{0,17})\s*", str(cell)) else None for cell in cells]
     return len(numbers) > 2 and all(a is not None and b == a + 1 for a, b in pairwise(numbers))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count, islice
 
 from ..text_files import TextFile
-from .grid import Grid, ReadOptions, Row, sheet_grid
+from .grid import Grid, ReadOptions, Row, is_blank, sheet_grid
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_LINES = 200
@@ -48,7 +48,7 @@ def _find_delimiter(sample: list[str], file: TextFile) -> str:
 
 def _usual_width(sample: list[str], delimiter: str) -> tuple[int, float]:
     """The commonest count of cells above one, and the share of the rows that have it."""
-    widths = [len(cells) for _, cells in _rows(sample, delimiter) if any(map(str.strip, cells))]
+    widths = [len(cells) for _, cells in _rows(sample, delimiter) if not all(map(is_blank, cells))]
     width, rows = max(Counter(w for w in widths if w > 1).items(), key=lambda item: item[::-1], default=(1, 0))
     return width, rows / max(len(widths), 1)
 

@@ -4,11 +4,11 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypedDict
+from typing import Self, TypedDict
 
 logger = logging.getLogger(__name__)
 
-Row = tuple[int, Sequence[Any]]  # its number as a spreadsheet shows it, and its cells
+Row = tuple[int, Sequence[object]]  # its number as a spreadsheet shows it, and its cells
 
 PICTURE = "=DISPIMG("  # how WPS saves a picture in a cell
 _PICTURES = (PICTURE, "=_xlfn.DISPIMG(")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 
-def read_pairs(source: Source, *, labelled: bool | None = None, **reading: Unpack[ReadOptions]) -> Dataset:
+def read_pairs(source: Source, *, labelled: bool | None = None, **reading: Unpack[ReadOptions]) -> "Dataset":
     """Pairs of texts, in the columns `text`, `text_pair`, `origin` (the file and row) and `label`, from 0 to 1.
 
     Args:
@@ -44,12 +44,12 @@ def read_pairs(source: Source, *, labelled: bool | None = None, **reading: Unpac
     return _dataset(columns, public_name(source, tables[0].name))
 
 
-def read_texts(source: Source, **reading: Unpack[ReadOptions]) -> Dataset:
+def read_texts(source: Source, **reading: Unpack[ReadOptions]) -> "Dataset":
     """Single texts, in the columns `text` and `origin`: a table's column, a text file's lines or a folder's files."""
     with open_tables(source, reading, sides=1) as (table,):
         records = list(table)
     is_folder = table.names == ["file", "text"]
-    origins = [str(Path(table.name, r.cells[0])) if is_folder else r.origin for r in records]
+    origins = [str(Path(table.name, str(r.cells[0]))) if is_folder else r.origin for r in records]
     return _dataset(
         {"text": [record.texts[0] for record in records], "origin": origins}, public_name(source, table.name)
     )
@@ -66,7 +66,7 @@ def _label(table: Table, record: Record, column: int) -> float:
     return label
 
 
-def pairs_dataset(rows: Sequence[tuple[str, str, float, str]], name: str) -> Dataset:
+def pairs_dataset(rows: Sequence[tuple[str, str, float, str]], name: str) -> "Dataset":
     """What `read_pairs` gives, from rows of two texts, a label and an origin."""
     texts, text_pairs, labels, origins = map(list, zip(*rows, strict=True))
     return _dataset({"text": texts, "text_pair": text_pairs, "origin": origins, "label": labels}, name)
@@ -77,7 +77,7 @@ def public_name(source: Source, name: str) -> str:
     return Path(source).resolve().name if isinstance(source, str | os.PathLike) and Path(source).exists() else name
 
 
-def _dataset(columns: dict[str, list], name: str) -> Dataset:
+def _dataset(columns: dict[str, list], name: str) -> "Dataset":
     from datasets import Dataset, DatasetInfo
 
     try:

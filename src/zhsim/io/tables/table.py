@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 from .columns import find_label, find_texts, holds_labels, is_header
 from .grid import Grid, ReadOptions, Row, is_blank
@@ -25,7 +24,7 @@ _TOTAL = re.compile(rf"((合|总|總|小|共)\s*(计|計)|总数|汇总|(grand )
 @dataclass(frozen=True, slots=True)
 class Record:
     origin: str  # the file and the row, for messages
-    cells: Sequence[Any]
+    cells: Sequence[object]
     texts: tuple[str, ...]
 
 
@@ -100,7 +99,7 @@ class Table:
                 raise ValueError(f"{self.name}, row {number}: the header is repeated. Remove that row.")
             yield number, cells
 
-    def _find_header(self, sample: list[Row]) -> tuple[int, Sequence[Any]]:
+    def _find_header(self, sample: list[Row]) -> tuple[int, Sequence[object]]:
         """The number of the last row that is not data, and the header, which is empty when there is none."""
         if (given := self._reading.get("header_row")) is not None:
             if given and given not in dict(sample):
@@ -141,7 +140,7 @@ class Table:
                     f"this row is a header, pass `header_row={number}`. If not, correct that cell."
                 )
 
-    def _text(self, cells: Sequence[Any], column: int, origin: str) -> str:
+    def _text(self, cells: Sequence[object], column: int, origin: str) -> str:
         cell = cells[column]
         if is_blank(cell):
             raise ValueError(f"{origin}, {self.column_name(column)}: the text is missing.")
@@ -166,11 +165,11 @@ def open_tables(source: Source, reading: ReadOptions, sides: int = 2) -> Iterato
         yield [Table(grid, reading, sides) for grid in grids]
 
 
-def _filled_width(cells: Sequence[Any]) -> int:
+def _filled_width(cells: Sequence[object]) -> int:
     return max((index + 1 for index, cell in enumerate(cells) if not is_blank(cell)), default=0)
 
 
-def _is_total(cells: Sequence[Any]) -> bool:
+def _is_total(cells: Sequence[object]) -> bool:
     """合计 with nothing beside it but numbers. Beside a text, such as its answer, it is a text itself."""
     first, *rest = (str(cell).strip() for cell in cells if not is_blank(cell))
     return bool(_TOTAL.fullmatch(first)) and all(re.fullmatch(f"{_COUNT}|=[A-Z]+\\(.*", cell) for cell in rest)

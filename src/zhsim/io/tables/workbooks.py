@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from .grid import FormattedNumber, Grid, Row, is_blank, sheet_grid
@@ -52,7 +51,7 @@ def read_workbook(path: Path, name: str, sheet_name: str | None, sides: int) -> 
     if not sheets:
         return Grid(name, lambda: iter(()))
     [(chosen, merged)] = sheets
-    return sheet_grid(name, lambda: _rows(chosen, merged, layouts[chosen.name]), chosen.start[1])
+    return sheet_grid(name, lambda: _rows(chosen, merged, layouts[chosen.name]), _first_column(chosen))
 
 
 def _unreadable(name: str, error: Exception) -> ValueError:
@@ -87,7 +86,7 @@ def _check_size(layout: _Layout, name: str) -> None:
         )
 
 
-def _load(book: Any, name: str) -> tuple[Any, list]:
+def _load(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list]:
     """The sheet, and its ranges of merged cells."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
@@ -96,24 +95,28 @@ def _load(book: Any, name: str) -> tuple[Any, list]:
     return sheet, sheet.merged_cell_ranges
 
 
-def _whole(cell: Any) -> Any:
+def _first_column(sheet: CalamineSheet) -> int:
+    return sheet.start[1] if sheet.start else 0
+
+
+def _whole(cell: object) -> object:
     """A workbook has no whole numbers: 7 is stored as 7.0."""
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
 
 
-def _rows(sheet: Any, merged: list, layout: _Layout) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, merged: list, layout: _Layout) -> Iterator[Row]:
     """A cell that is merged down a column, as an FAQ's answer often is, stands in each of its rows."""
     bottoms = {(top, left): bottom for (top, left), (bottom, right) in merged if left == right}
-    carried: dict[int, tuple[int, Any]] = {}  # by column: the last row, and the value
-    is_below_header = False
-    for row, cells in enumerate(sheet.iter_rows()):
-        cells = list(map(_whole, cells))
+    carried: dict[int, tuple[int, object]] = {}  # by column: the last row, and the value
+    is_below_header, first = False, _first_column(sheet)
+    for row, values in enumerate(sheet.iter_rows()):
+        cells = list(map(_whole, values))
         for column, shown in layout.shown.get(row, {}).items():
-            if 0 <= column - sheet.start[1] < len(cells):
-                cells[column - sheet.start[1]] = shown
+            if 0 <= column - first < len(cells):
+                cells[column - first] = shown
         filled = sum(not is_blank(cell) for cell in cells) if bottoms else 0
         for column, cell in enumerate(cells if filled else []):
-            if is_below_header and (bottom := bottoms.get((row, sheet.start[1] + column))):
+            if is_below_header and (bottom := bottoms.get((row, first + column))):
                 carried[column] = bottom, cell
             elif column in carried and row <= carried[column][0]:
                 cells[column] = carried[column][1]
