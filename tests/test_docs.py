@@ -89,10 +89,10 @@ def check_result(name, arguments, printed):
     if name == "search" and not Path(arguments[0], "index.json").read_text().count("reranker"):
         assert printed.splitlines()[1].endswith(next(iter(FAQ)))
     elif name == "match":
-        table = pd.read_excel(option["--output"])
+        table = pd.read_excel(option["--output"], engine="calamine")
         assert all(question in FAQ[answer] for question, answer in zip(table["问题"], table["match_答案"], strict=True))
     elif name == "dedup":
-        table = pd.read_excel(option["--output"])
+        table = pd.read_excel(option["--output"], engine="calamine")
         assert len(table) == 6 and set(table["cluster"][:3]).isdisjoint(table["cluster"][3:])
     elif name == "evaluate":
         assert re.match(r"Pairs +8\nAccuracy", printed)

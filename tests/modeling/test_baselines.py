@@ -69,7 +69,7 @@ def test_a_baseline_learns_through_the_commands(make_checkpoint, name, tmp_path)
     zhsim_command("train", start, *flags, "--output", tmp_path / "out")
     untrained = zhsim.load(start)
     untrained.model.config.head_trained = True
-    assert zhsim.evaluate(test, tmp_path / "out")["auc"] > max(0.8, zhsim.evaluate(test, untrained)["auc"] + 0.1)
+    assert zhsim.evaluate(test, tmp_path / "out")["auc"] > max(0.8, (1 + zhsim.evaluate(test, untrained)["auc"]) / 2)
 
 
 def test_each_checkpoint_carries_only_its_own_model_and_loads_without_zhsim(make_checkpoint, tmp_path):

@@ -41,7 +41,9 @@ def test_the_example_learns_its_pairs_without_zhsim(make_checkpoint, architectur
     file.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
     code = f"import runpy; runpy.run_path({str(EXAMPLE)!r}, run_name='__main__')"
     start = make_checkpoint(architecture, scoring=False)
-    run_without_zhsim(code, start, file, file, output, "--epochs", 100, home=tmp_path / "cache")
+    run_without_zhsim(
+        code, start, file, file, output, "--epochs", 100 if architecture == "eramm" else 300, home=tmp_path / "cache"
+    )
     pipe = zhsim.load(output)
     assert pipe.model.config.threshold != 0.5
     assert [int(result["label"] == "similar") for result in pipe(PAIRS)] == LABELS
