@@ -16,7 +16,7 @@ from zhsim import HierBertForLongTextSimilarity
 def stored_sentences(file: Path) -> Iterator[None]:
     encode = HierBertForLongTextSimilarity.encode_sentences
 
-    def encode_once(model, texts, budget=None):
+    def encode_once(model, texts, budget=None, cache=None):
         keys = {sentence: array("i", sentence).tobytes() for text in texts for sentence in text}
         rows = {
             s: store.execute("SELECT vector FROM vectors WHERE ids = ?", [key]).fetchone() for s, key in keys.items()
