@@ -69,6 +69,29 @@ def sohu(data: Path, split: str) -> LabelledPairs:
     return LabelledPairs(whole.pairs[half], whole.labels[half])
 
 
+@dataclass(frozen=True)
+class Passages:
+    texts: list[str]
+    titles: list[str]
+    questions: list[str]
+    answers: list[int]  # each question's passage
+    other_questions: list[str]  # the other split's first about each of its passages
+
+
+def cmrc(data: Path, split: str) -> Passages:
+    """All passages, with the questions of the even ones for dev, and of the odd ones for test."""
+    rows = list(map(json.loads, (data / "cmrc" / "passages.jsonl").read_text("utf-8").splitlines()))
+    asked = [[question for question in row["questions"] if question.strip()] for row in rows]
+    own = range(split == "test", len(rows), 2)
+    return Passages(
+        [row["text"] for row in rows],
+        [row["title"].strip() for row in rows],
+        [question for row in own for question in asked[row]],
+        [row for row in own for _ in asked[row]],
+        [question for row in range(split != "test", len(rows), 2) for question in asked[row][:1]],
+    )
+
+
 def _read(path: Path) -> LabelledPairs:
     columns = read_pairs(path)[:]
     return LabelledPairs(list(zip(columns["text"], columns["text_pair"], strict=True)), columns["label"])

@@ -23,7 +23,7 @@ CANDIDATES = np.arange(101) / 100
 
 
 def tf_idf_scores(labelled: LabelledPairs, **options: object) -> np.ndarray:
-    """Its term rarities come from the texts that it scores, which the other two do not get."""
+    """Its IDF comes from the texts that it scores, which the other two do not get."""
     vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), **options)
     return dot_products(vectorizer.fit_transform(labelled.texts), labelled)
 

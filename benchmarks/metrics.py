@@ -30,3 +30,15 @@ def dot_products(vectors: Any, labelled: LabelledPairs) -> np.ndarray:
     row_of = {text: row for row, text in enumerate(labelled.texts)}
     firsts, seconds = (vectors[[row_of[text] for text in side]] for side in zip(*labelled.pairs, strict=True))
     return np.asarray((firsts.multiply(seconds) if issparse(vectors) else firsts * seconds).sum(1)).ravel().clip(0, 1)
+
+
+def bm25_scores(queries: list[str], bank: list[str], grams: tuple[int, ...] = (1, 2)) -> np.ndarray:
+    """`[queries, bank]`, on runs of so many characters."""
+    import bm25s
+
+    def terms(text: str) -> list[str]:
+        return [text[i : i + n].lower() for n in grams for i in range(len(text) - n + 1)]
+
+    retriever = bm25s.BM25()
+    retriever.index(list(map(terms, bank)), show_progress=False)
+    return np.stack([retriever.get_scores(terms(query)) for query in queries])

@@ -10,7 +10,6 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-import bm25s
 import numpy as np
 from semhash import SemHash
 from sentence_transformers import SentenceTransformer, util
@@ -18,6 +17,7 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 import zhsim
 from data import LabelledPairs, bq, lcqmc
+from metrics import bm25_scores
 from zhsim.convert.architectures import find_recipe
 
 THRESHOLDS = np.arange(0.05, 0.96, 0.05).round(2)
@@ -29,12 +29,7 @@ def encoder() -> SentenceTransformer:
 
 
 def bm25(bank: list[str], queries: list[str], grams: tuple[int, ...]) -> list[list[int]]:
-    def terms(texts: list[str]) -> list[list[str]]:
-        return [[text[i : i + n] for n in grams for i in range(len(text) - n + 1)] for text in map(str.lower, texts)]
-
-    retriever = bm25s.BM25()
-    retriever.index(terms(bank), show_progress=False)
-    return retriever.retrieve(terms(queries), k=10, show_progress=False).documents.tolist()
+    return np.argsort(-bm25_scores(queries, bank, grams), kind="stable")[:, :10].tolist()
 
 
 def recall(data: Path, models: Path, output: Path, split: str) -> None:

@@ -7,10 +7,11 @@ from typing import Any, ClassVar, Self
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 
+from .backbone_code import backbone_classes, write_backbone_code
 from .remote_code import write_entry_module
 from .saving import SafeSaveMixin
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TASK = "text-similarity"
 LABELS = ("different", "similar")
 
@@ -35,6 +36,7 @@ class SimilarityConfig(SafeSaveMixin, PreTrainedConfig):
 
     Args:
         text_config: The backbone's config. The default is BERT's.
+        backbone_code: For a backbone with code of its own: its "config" and "model" classes, and their "digest".
         threshold: A pair is labelled "similar" when its score is at least this.
         format_version: The version of the checkpoint format.
         preset: "paper" for a model that `zhsim train` trains as its paper does.
@@ -47,6 +49,7 @@ class SimilarityConfig(SafeSaveMixin, PreTrainedConfig):
     auto_model_classes: ClassVar[tuple[str, ...]] = ("AutoModel",)
 
     text_config: Any = None
+    backbone_code: dict | None = None
     threshold: float | int = 0.5
     format_version: int = FORMAT_VERSION
     preset: str | None = None
@@ -54,14 +57,16 @@ class SimilarityConfig(SafeSaveMixin, PreTrainedConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         if not isinstance(self.text_config, PreTrainedConfig):
-            self.text_config = AutoConfig.for_model(**{"model_type": "bert", **(self.text_config or {})})
+            fields = {"model_type": "bert", **(self.text_config or {})}
+            own = backbone_classes(self.backbone_code).get("config")
+            self.text_config = (own or AutoConfig.for_model)(**fields)
         if not self.is_remote_code():
             # With this key `pipeline()` demands trust_remote_code, although zhsim is installed.
             kwargs.pop("custom_pipelines", None)
         super().__post_init__(**kwargs)
 
-    def threshold_for(self, characters: int) -> float:
-        """The threshold for a pair whose longer text has this many characters."""
+    def threshold_for(self, characters: int, pair_characters: int | None = None) -> float:
+        """The threshold for two texts of these lengths. By default the second is as long as the first."""
         return self.threshold
 
     def set_threshold(self, threshold: float) -> None:
@@ -69,8 +74,8 @@ class SimilarityConfig(SafeSaveMixin, PreTrainedConfig):
         self.threshold = threshold
 
     def validate_thresholds(self) -> None:
-        check_threshold(self.threshold_for(0))
-        check_threshold(self.threshold_for(sys.maxsize))
+        for lengths in ((0, 0), (0, sys.maxsize), (sys.maxsize, sys.maxsize)):
+            check_threshold(self.threshold_for(*lengths))
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self:
@@ -106,7 +111,7 @@ class SimilarityConfig(SafeSaveMixin, PreTrainedConfig):
             self.model_class_name: f"modeling_{self.model_type}",
             "TextSimilarityPipeline": "text_similarity",
         }
-        write_entry_module(folder, self._entry_module, classes)
+        write_entry_module(folder, self._entry_module, classes, write_backbone_code(folder, self.backbone_code))
 
     @property
     def _entry_module(self) -> str:

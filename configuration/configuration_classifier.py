@@ -30,17 +30,19 @@ class PairClassifierConfig(SimilarityConfig):
     head_trained: bool = False
 
     def __post_init__(self, **kwargs: Any) -> None:
-        self.num_labels = kwargs.pop("num_labels", len(LABELS))
-        self.id2label = dict(enumerate(LABELS))
-        self.label2id = {label: index for index, label in enumerate(LABELS)}
+        count = kwargs.pop("num_labels", len(LABELS))
+        self.num_labels = len(LABELS)
         super().__post_init__(**kwargs)
+        self.num_labels = count
 
     @property
     def num_labels(self) -> int:
-        return len(LABELS)
+        return len(self.id2label or LABELS)
 
     @num_labels.setter
     def num_labels(self, count: int) -> None:
-        # CrossEncoder sets 1 unless told otherwise, and would then put each logit through a sigmoid.
-        if count != len(LABELS):
-            raise ValueError(f'{self.title} has two logits, "different" and "similar": num_labels must be 2.')
+        """With 1, as CrossEncoder asks for, the one logit is the log-odds of "similar"."""
+        if count not in (1, 2):
+            raise ValueError(f'{self.title} tells "different" from "similar": num_labels must be 2, or 1.')
+        self.id2label = dict(enumerate(LABELS[-count:]))
+        self.label2id = {label: index for index, label in enumerate(LABELS[-count:])}

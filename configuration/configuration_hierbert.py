@@ -32,6 +32,8 @@ class HierBertConfig(SimilarityConfig):
             "weightedmean" or "lasttoken". Several are concatenated.
         sentence_projections: Linear layers after the pooling, each as `{"size": int, "bias": bool, "tanh": bool}`.
         normalize_sentences: Scale each sentence embedding to length 1.
+        prompt_ids: How a segment starts under each of the tokenizer's prompts. A prompt gives no terms.
+        include_prompt: Whether the pooling reads a prompt's tokens.
 
     The Transformer over sentences:
         use_document_encoder: Run it. It is off in stage one of training.
@@ -41,24 +43,28 @@ class HierBertConfig(SimilarityConfig):
 
     The mean over sentences:
         max_sentences: Read only this many. The paper has 80; the default reads them all.
-        weigh_by_length: Weigh each by its tokens, so that a greeting counts for little. The paper has no weights.
+        weigh_by_length: Weigh each by its tokens, so that a greeting counts for little, and with `exact_terms` by
+            how rare those are, also within the text. The paper has no weights.
         lead_weight, lead_tokens: The first sentence's extra weight, as titles and leads name the subject, and the
             count of tokens in which that falls by a factor of e.
 
-    What a long text's embedding gains beyond the paper:
-        remove_common_direction: Remove the direction that all texts share.
-        lexical_size, lexical_share: The columns of a hashed TF-IDF part, or 0 for none, and its share of the cosine.
+    Beyond the paper, as `terms.py` and `fusion.py` describe:
+        remove_common_direction: Remove the direction that all texts share from a long pair's embeddings.
+        lexical_size: The columns of the embedding's hashed TF-IDF part, or 0 to use no terms at all.
+        exact_terms: Score a pair by its exact terms. Otherwise, as before format 3, a score is the embeddings' cosine.
+        lexical_share, mixed_lexical_share: The terms' share in the score of two documents, and of a question and one.
         topic_count, topic_weight: The columns of a part that training adds when its labels sort the documents into
             topics, and its length for a text whose topic is certain.
-        short_tokens, long_tokens: These grow evenly, from nothing at the first length to full at the second: two
+        short_tokens, long_tokens: These all grow evenly, from nothing at the first length to full at the second: two
             questions that share their words often differ in meaning.
 
     The loss and the label:
         contrastive_margin: The cosine distance past which a pair labelled 0 has no loss.
-        document_threshold: When set, replaces `threshold` for a pair with a document in it. A mean of many sentences
-            gives lower cosines than one sentence does, so no single threshold suits both.
+        document_threshold: When set, replaces `threshold` for two documents. A mean of many sentences gives lower
+            cosines than one sentence does, so no single threshold suits both.
+        mixed_threshold: For a question and a document. By default it is that for documents.
         document_characters: A text this long or longer, after normalisation, is a document.
-        question_characters: When set, the threshold moves evenly from the first to the second, from this length on.
+        question_characters: When set, the threshold moves evenly between those three, from this length on.
     """
 
     model_type = "hierbert"
@@ -69,6 +75,8 @@ class HierBertConfig(SimilarityConfig):
     sentence_pooling: list[str] = field(default_factory=lambda: ["mean"])
     sentence_projections: list[dict] = field(default_factory=list)
     normalize_sentences: bool = False
+    prompt_ids: list[list[int]] = field(default_factory=list)
+    include_prompt: bool = True
 
     use_document_encoder: bool = True
     document_layers: int = 2
@@ -84,7 +92,9 @@ class HierBertConfig(SimilarityConfig):
 
     remove_common_direction: bool = False
     lexical_size: int = 0
+    exact_terms: bool = False
     lexical_share: float | int = 0.65
+    mixed_lexical_share: float | int = 0.8
     topic_count: int = 0
     topic_weight: float | int = 0.5
     short_tokens: int = 16
@@ -92,6 +102,7 @@ class HierBertConfig(SimilarityConfig):
 
     contrastive_margin: float | int = 0.5
     document_threshold: float | int | None = None
+    mixed_threshold: float | int | None = None
     document_characters: int = 150
     question_characters: int | None = None
 
@@ -101,31 +112,46 @@ class HierBertConfig(SimilarityConfig):
     @property
     def projection_dim(self) -> int:
         """The size of a text's vector, under the name that sentence-transformers looks for."""
-        pooled = len(self.sentence_pooling) * self.text_config.hidden_size
-        dense = self.sentence_projections[-1]["size"] if self.sentence_projections else pooled
-        return dense + self.topic_count + self.lexical_size
+        return self.dense_size + self.topic_count + self.lexical_size
 
-    def threshold_for(self, characters: int) -> float:
+    @property
+    def dense_size(self) -> int:
+        """The size of the backbone's sentence embedding, with which every encoding and embedding starts."""
+        pooled = len(self.sentence_pooling) * self.text_config.hidden_size
+        return self.sentence_projections[-1]["size"] if self.sentence_projections else pooled
+
+    @property
+    def has_exact_terms(self) -> bool:
+        return self.exact_terms and self.lexical_size > 0
+
+    def threshold_for(self, characters: int, pair_characters: int | None = None) -> float:
         if self.document_threshold is None:
             return self.threshold
+        lengths = characters, characters if pair_characters is None else pair_characters
+        shorter, longer = sorted(map(self._progress, lengths))
+        mixed = self.document_threshold if self.mixed_threshold is None else self.mixed_threshold
+        return (1 - longer) * self.threshold + longer * (mixed + shorter * (self.document_threshold - mixed))
+
+    def _progress(self, characters: int) -> float:
+        """From 0 for a question to 1 for a document."""
         if characters >= self.document_characters:
-            return self.document_threshold
+            return 1
         if self.question_characters is None or characters <= self.question_characters:
-            return self.threshold
-        progress = (characters - self.question_characters) / (self.document_characters - self.question_characters)
-        return self.threshold + progress * (self.document_threshold - self.threshold)
+            return 0
+        return (characters - self.question_characters) / (self.document_characters - self.question_characters)
 
     def set_threshold(self, threshold: float) -> None:
         super().set_threshold(threshold)
-        self.document_threshold = None
+        self.document_threshold = self.mixed_threshold = None
 
     def validate_sentence_counts(self) -> None:
         if self.document_window < 1 or (self.max_sentences is not None and self.max_sentences < 1):
             raise ValueError("document_window and max_sentences must be at least 1.")
 
     def validate_document_settings(self) -> None:
-        if not 0 <= self.lexical_share < 1:
-            raise ValueError(f"lexical_share must be at least 0 and under 1, not {self.lexical_share}.")
+        for share in (self.lexical_share, self.mixed_lexical_share):
+            if not 0 <= share < 1:
+                raise ValueError(f"A lexical share must be at least 0 and under 1, not {share}.")
         if (
             min(self.lexical_size, self.lead_weight) < 0
             or self.lead_tokens < 1

@@ -19,7 +19,7 @@ PAPER_BACKBONE = "hfl/chinese-bert-wwm"
 
 @dataclass(frozen=True)
 class Recipe:
-    """A backbone, with settings for the config and the tokenizer, and `tuned` ones that fit only this exact model."""
+    """A backbone, with settings for the config and the tokenizer, and `tuned` ones for weights that are new."""
 
     backbone: str
     config: dict[str, Any] = field(default_factory=dict)
@@ -59,14 +59,13 @@ ARCHITECTURES = {
         {
             None: Recipe(
                 "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-                # Chosen on dev pairs by benchmarks/default_model.py.
+                # Chosen on dev pairs by benchmarks/default_model.py and mixed_lengths.py.
                 tuned={
                     "lead_weight": 8,
                     "remove_common_direction": True,
-                    "lexical_size": 4096,
+                    "lexical_size": 640,
+                    "lexical_share": 0.5,
                     "unsplit_characters": 48,
-                    "threshold": 0.8,
-                    "document_threshold": 0.15,
                     "question_characters": 24,
                 },
             ),

@@ -65,7 +65,10 @@ class _TokenStates(nn.Module):
         self.backbone = backbone
 
     def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
-        return self.backbone(input_ids=input_ids, attention_mask=attention_mask)[0]
+        inputs = {"input_ids": input_ids, "attention_mask": attention_mask}
+        if hasattr(self.backbone, "rotary_emb"):  # ONNX's rotary operator needs the positions of every row
+            inputs["position_ids"] = torch.arange(input_ids.shape[1]).expand_as(input_ids)
+        return self.backbone(**inputs)[0]
 
 
 class _OnnxLstm(nn.Module):

@@ -4,11 +4,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import EntryNotFoundError
 from transformers.utils import cached_file
 
 from ..configuration.checkpoint_files import find_file, read_json
 from .state_dict import read_state_dict
 
+_PROMPTS_FILE = "config_sentence_transformers.json"
 # The flags of older releases, in the order in which their vectors are concatenated.
 _POOLING_FLAGS = {
     "pooling_mode_cls_token": "cls",
@@ -24,14 +27,19 @@ def read_sentence_modules(name: str) -> tuple[dict[str, Any], dict[str, torch.Te
     """The HierBert settings and `SentencePooler` weights that reproduce `name`. A plain encoder has neither."""
     settings: dict[str, Any] = {}
     weights: dict[str, torch.Tensor] = {}
-    if find_file(name, "modules.json", {}) is None:
+    if not _has_file(name, "modules.json"):
         return settings, weights
+    if _has_file(name, _PROMPTS_FILE):
+        given = _read_json(name, _PROMPTS_FILE)
+        settings["prompts"] = {key: text or "" for key, text in (given.get("prompts") or {}).items()}
+        settings["default_prompt_name"] = given.get("default_prompt_name")
     for module in _read_json(name, "modules.json"):
         kind, folder = module["type"].rpartition(".")[2], module["path"]
         if kind == "Pooling":
             config = _read_json(name, f"{folder}/config.json")
             modes = config.get("pooling_mode") or [mode for flag, mode in _POOLING_FLAGS.items() if config.get(flag)]
             settings["sentence_pooling"] = [modes] if isinstance(modes, str) else modes
+            settings["include_prompt"] = config.get("include_prompt", True)
         elif kind == "Dense" and "normalize_sentences" not in settings:
             projections = settings.setdefault("sentence_projections", [])
             for key, tensor in read_state_dict(_find_weights(name, folder)).items():
@@ -42,6 +50,22 @@ def read_sentence_modules(name: str) -> tuple[dict[str, Any], dict[str, torch.Te
         elif kind != "Transformer":
             raise _unsupported(name, f"a {kind} module at position {module['idx']}")
     return settings, weights
+
+
+def _has_file(name: str, file: str) -> bool:
+    """Offline, the cache may not know. Guessing "no" would give other embeddings than the model's authors meant."""
+    if Path(name).is_dir():
+        return Path(name, file).is_file()
+    try:
+        return bool(hf_hub_download(name, file))
+    except EntryNotFoundError as error:
+        is_absent = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None) == 404
+        if is_absent or try_to_load_from_cache(name, file) is not None:
+            return False
+        raise OSError(
+            f"The Hub cannot be reached, and the cache does not say whether {name} has a {file}, which sets its "
+            "pooling or prompts. Run this once online, or give a folder with all of the model's files."
+        ) from error
 
 
 def _projection(name: str, config: dict[str, Any]) -> dict[str, Any]:

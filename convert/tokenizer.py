@@ -10,7 +10,7 @@ from typing import Any
 
 import regex
 from opencc import OpenCC
-from tokenizers import AddedToken, Regex, Tokenizer, normalizers
+from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from ..modeling.spelling import SPELLING_TOKENS
@@ -25,7 +25,7 @@ _MAX_FOLD_CHARACTERS = 5  # a ligature of a whole phrase stays as it is, so that
 _LINE_BREAKS = "\r\v\f\x85\u2028\u2029"
 # Tag characters are invisible too, but they are all that tells some flags apart.
 _INVISIBLE = regex.compile(r"(?V1)[[\p{Cc}\p{Default_Ignorable_Code_Point}]--[\U000e0020-\U000e007f]]")
-_HAN = regex.compile(r"\p{Han}")
+_HAN, _WORD = regex.compile(r"\p{Han}"), regex.compile(r"\p{Han}{2,}")
 
 # OpenCC converts these only inside phrases.
 _VARIANTS = dict(zip("暱揹伕谘", "昵背夫咨", strict=True))
@@ -43,7 +43,7 @@ def convert_tokenizer(source: PreTrainedTokenizerFast, **settings: Any) -> Zhsim
     """The vocabulary of `source` plus the spelling tokens, with the `settings` of a `ZhsimTokenizer`."""
     if source.pad_token is None:
         raise ValueError("The backbone's tokenizer has no padding token. Choose an encoder such as BERT or XLM-R.")
-    backend = Tokenizer.from_str(source.backend_tokenizer.to_str())
+    backend = _copy_backend(source)
     backend.no_truncation()
     backend.no_padding()
     backend.normalizer = _backend_normalizer(backend, source.unk_token_id)
@@ -53,6 +53,16 @@ def convert_tokenizer(source: PreTrainedTokenizerFast, **settings: Any) -> Zhsim
         tables = Path(folder, TOKENIZER_FILES["normalization_file"])
         tables.write_text(json.dumps({"characters": character_table()}), encoding="utf-8")
         return ZhsimTokenizer(str(tables), tokenizer_object=backend, split_special_tokens=True, **settings)
+
+
+def _copy_backend(source: PreTrainedTokenizerFast) -> Tokenizer:
+    backend = source.backend_tokenizer
+    if type(source).__name__.startswith("RoFormer"):
+        # It splits words with jieba, which a checkpoint cannot carry. The longest word of the vocabulary stands in.
+        words = sorted((word for word in source.get_vocab() if _WORD.fullmatch(word)), key=lambda w: (-len(w), w))
+        splitter = pre_tokenizers.Split(Regex("|".join([*words, r"\p{Han}"])), "isolated")
+        backend.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.BertPreTokenizer(), splitter])
+    return Tokenizer.from_str(backend.to_str())
 
 
 def _backend_normalizer(backend: Tokenizer, unknown_id: int | None) -> normalizers.Normalizer:

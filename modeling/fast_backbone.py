@@ -24,7 +24,7 @@ _IS_FASTER = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu
 
 def can_run_unpadded(backbone: nn.Module) -> TypeGuard["BertModel"]:
     config = getattr(backbone, "config", None)
-    if config is None or config.model_type not in _MODEL_TYPES or config.is_decoder:
+    if config is None or config.model_type not in _MODEL_TYPES or config.is_decoder or hasattr(config, "auto_map"):
         return False
     return config._attn_implementation == "sdpa"
 

@@ -37,7 +37,10 @@ class PairModel(Protocol):
     def default_budget(self) -> BatchBudget: ...
 
     def embedding_size(self) -> int:
-        """Raise if an encoding is not one vector."""
+        """Raise if the model has no embeddings."""
+
+    def embed(self, encodings: Sequence[torch.Tensor]) -> torch.Tensor:
+        """The `[batch, size]` unit vectors, for a vector database."""
 
     def check_can_score(self) -> None:
         """Raise if the model's scores would mean nothing."""

@@ -12,6 +12,7 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, PreTrainedModel
 
+from ..configuration.backbone_code import backbone_classes
 from ..configuration.checkpoint_files import find_file, naming_damaged_json, read_json
 from ..configuration.configuration_base import SimilarityConfig
 from ..configuration.saving import SafeSaveMixin
@@ -55,7 +56,8 @@ class SimilarityModel(SafeSaveMixin, PreTrainedModel):
         self._loaded_vocab_size = config.text_config.vocab_size
 
     def _new_backbone(self) -> nn.Module:
-        backbone = AutoModel.from_config(self.config.text_config)
+        own = backbone_classes(self.config.backbone_code).get("model")
+        backbone = own(self.config.text_config) if own else AutoModel.from_config(self.config.text_config)
         if hasattr(backbone, "pooler"):
             backbone.pooler = None  # unused weights break distributed training
         return backbone
@@ -84,6 +86,9 @@ class SimilarityModel(SafeSaveMixin, PreTrainedModel):
 
     def embedding_size(self) -> int:
         raise ValueError("This model reads two texts together and has no vector for one. Use a HierBert model.")
+
+    def embed(self, encodings: Sequence[torch.Tensor]) -> torch.Tensor:
+        raise NotImplementedError
 
     def check_can_score(self) -> None:
         pass

@@ -56,7 +56,8 @@ class PairClassifier(SimilarityModel):
             elif labels is None:
                 logger.warning_once(_UNTRAINED.format(self.config.title))
         loss = None if labels is None else cross_entropy_loss(logits, labels)
-        return SequenceClassifierOutput(loss=loss, logits=self._calibrate(logits))
+        logits = self._calibrate(logits)
+        return SequenceClassifierOutput(loss=loss, logits=logits.diff() if self.config.num_labels == 1 else logits)
 
     def check_can_score(self) -> None:
         if not self.config.head_trained:

@@ -5,6 +5,7 @@ After the paper on Chinese long text similarity by semantic progressive fusion b
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, chain
 from typing import Any, Literal
 
@@ -17,16 +18,18 @@ from transformers.utils import ModelOutput, can_return_tuple
 from ..configuration.configuration_hierbert import HierBertConfig
 from .batching import BatchBudget, join_ids, map_in_batches, pad_with_mask
 from .document_encoder import DocumentEncoder, ResidualOutput
+from .fusion import Parts, ramp, without_direction
 from .interface import SegmentCache
 from .layers import POOLINGS, sum_pool
 from .losses import contrastive_loss
 from .modeling_base import SimilarityModel
 from .segments import Segment, SegmentedText, unpack_rows
-from .terms import TermProjection, Terms, Topics, hash_terms
+from .terms import TermProjection, Terms, Topics, count_terms, hash_terms, novelty, run_numbers
 
 Stage = Literal["sentence", "document", "both"]
 
 _SPECIAL_TOKENS = 2  # around each sentence
+_TERM_FEATURES = 4096  # what the trained layers read of the terms, whatever the size of the embedding
 
 
 @dataclass
@@ -35,7 +38,7 @@ class HierBertOutput(ModelOutput):
 
     Args:
         loss: The contrastive loss, when labels are given.
-        logits: `[batch, 1]`, the score of each pair: its cosine, clipped to [0, 1].
+        logits: `[batch, 1]`, the score of each pair, from 0 to 1.
         embeddings: `[batch, size]`, the unit vector of each first text.
         pair_embeddings: `[batch, size]`, the unit vector of each second text.
     """
@@ -62,8 +65,8 @@ class SentencePooler(nn.Module):
             self.projections.append(nn.Sequential(linear, nn.Tanh() if projection["tanh"] else nn.Identity()))
             self.size = projection["size"]
 
-    def forward(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        pooled = torch.cat([POOLINGS[name](states, mask) for name in self.poolings], -1)
+    def forward(self, states: torch.Tensor, mask: torch.Tensor, start: int = 0) -> torch.Tensor:
+        pooled = torch.cat([POOLINGS[name](states[:, start:], mask[:, start:]) for name in self.poolings], -1)
         vectors = self.projections(pooled.to(states.dtype))
         return functional.normalize(vectors, dim=-1) if self.normalize else vectors
 
@@ -72,7 +75,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
     """Embeds a text of any length as one vector, and scores a pair by the cosine.
 
     A Siamese BERT gives a vector for each sentence, a Transformer reads that sequence, and its mean is the document.
-    The config can add a lexical part to that vector, and remove from it what all texts share.
+    The config can add the text's terms to that, and remove from it what all texts share.
     """
 
     config: HierBertConfig
@@ -85,10 +88,11 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         self.document_encoder = self._new_document_encoder()
         if config.lexical_size or hasattr(config, "weigh_by_rarity"):
             self.terms = Terms(config.text_config.vocab_size)
+        self.term_features = _TERM_FEATURES if config.exact_terms else config.lexical_size
         if config.lexical_size:
-            self.term_projection = TermProjection(self.sentence_pooler.size, config.lexical_size)
+            self.term_projection = TermProjection(self.sentence_pooler.size, self.term_features)
         if config.topic_count:
-            self.topics = Topics(config.lexical_size, config.topic_count)
+            self.topics = Topics(self.term_features, config.topic_count)
         if config.remove_common_direction:
             self.register_buffer("common_direction", torch.zeros(self.sentence_pooler.size))
         self.post_init()
@@ -102,7 +106,7 @@ class HierBertForLongTextSimilarity(SimilarityModel):
     def encode(
         self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None, cache: SegmentCache | None = None
     ) -> list[torch.Tensor]:
-        """Each text's `[size]` unit vector. With a `cache`, an edited document costs only its new sentences."""
+        """Each text's encoding, for `match` and `embed`. With a `cache`, only new sentences are read."""
         return self.encode_documents(texts, self.encode_sentences(texts, budget, cache), budget)
 
     def encode_sentences(
@@ -111,7 +115,12 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         """The `[size]` vector of each distinct sentence that the model reads in `texts`."""
 
         def encode(new: list[Segment]) -> list[torch.Tensor]:
-            return list(map(self._read_segments([new], self.sentence_pooler, budget).__getitem__, new))
+            skipped = [0 if self.config.include_prompt else self._prompt_length(sentence) for sentence in new]
+            vectors: dict[Segment, torch.Tensor] = {}
+            for start in set(skipped):
+                alike = [sentence for sentence, own in zip(new, skipped, strict=True) if own == start]
+                vectors |= self._read_segments([alike], partial(self.sentence_pooler, start=start), budget)
+            return [vectors[sentence] for sentence in new]
 
         sentences = [sentence for text in texts for sentence in text[: self.config.max_sentences]]
         return dict(zip(sentences, cache(sentences, encode) if cache else encode(sentences), strict=True))
@@ -122,25 +131,28 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         sentence_vectors: Mapping[Segment, torch.Tensor],
         budget: BatchBudget | None = None,
     ) -> list[torch.Tensor]:
-        """Each text's `[size]` unit vector, from the vectors of its sentences."""
-        texts = [text[: self.config.max_sentences] for text in texts]
+        """Each text's encoding, from the vectors of its sentences."""
+        config, texts = self.config, [text[: self.config.max_sentences] for text in texts]
         dense = self.pool_sentences(texts, sentence_vectors, budget)  # [texts, size]
-        tokens = dense.new_tensor([[sum(len(sentence) - _SPECIAL_TOKENS for sentence in text)] for text in texts])
-        length = ((tokens - self.config.short_tokens) / (self.config.long_tokens - self.config.short_tokens)).clamp(
-            0, 1
-        )
-        if self.config.remove_common_direction:
-            direction = self.common_direction.to(dense.dtype)
-            dense = dense - length * (dense * direction).sum(-1, keepdim=True) * direction
-        dense = functional.normalize(dense, dim=-1)
-        if not self.config.lexical_size:
+        contents = list(map(self._without_prompts, texts))
+        counts = [sum(len(sentence) - _SPECIAL_TOKENS for sentence in text) for text in contents]
+        tokens = torch.tensor(counts, dtype=torch.float32, device=dense.device)[:, None]
+        length = ramp(tokens, config.short_tokens, config.long_tokens).to(dense.dtype)
+        dense = without_direction(dense, None if config.has_exact_terms else self._direction, length)
+        if not config.lexical_size:
             return list(dense)
-        lexical = self.lexical_vectors(texts).to(dense.dtype)
-        if self.config.use_document_encoder:
-            dense = functional.normalize(dense + length * self.term_projection(dense, lexical), dim=-1)
-        share = self.config.lexical_share * length
-        topics = [self.config.topic_weight * length * self.topics(lexical)] if self.config.topic_count else []
-        vectors = torch.cat([(1 - share).sqrt() * dense, *topics, share.sqrt() * lexical], -1)
+        terms, topics = self._look_up(contents), dense.new_zeros(len(texts), config.topic_count)
+        lexical = dense.new_zeros(len(texts), self.term_features)
+        if length.any() or self.training:  # nothing below reads it for a short text
+            lexical = functional.normalize(hash_terms(*terms, (len(texts), self.term_features))).to(dense.dtype)
+            if config.use_document_encoder:
+                dense = functional.normalize(dense + length * self.term_projection(dense, lexical), dim=-1)
+            if config.topic_count:
+                topics = config.topic_weight * length * self.topics(lexical)
+        if config.exact_terms:
+            return Parts(dense, topics, tokens, count_terms(*terms, len(texts))).pack()
+        share = config.lexical_share * length
+        vectors = torch.cat([(1 - share).sqrt() * dense, topics, share.sqrt() * lexical], -1)
         return list(functional.normalize(vectors, dim=-1))  # a text of punctuation has no terms
 
     def pool_sentences(
@@ -170,28 +182,70 @@ class HierBertForLongTextSimilarity(SimilarityModel):
         return _sum_runs(sums, list(map(len, windows)))
 
     def _weigh_sentences(self, texts: Sequence[SegmentedText]) -> Sequence[torch.Tensor]:
+        texts = list(map(self._without_prompts, texts))
         sentences = list(chain.from_iterable(texts))
         starts = [start for text in texts for start in accumulate(map(len, text[:-1]), initial=0)]
         lengths = torch.tensor(list(map(len, sentences)))
         lead = self.config.lead_weight * torch.exp(-torch.tensor(starts) / self.config.lead_tokens)
-        weights = ((1 + lead) * (lengths if self.config.weigh_by_length else 1)).to(self.device)
+        weights = (1 + lead).to(self.device)
+        if self.config.weigh_by_length and self.config.has_exact_terms:
+            weights = weights * (0.01 + _sum_runs(novelty(*self._look_up(texts)), lengths.tolist()))
+        elif self.config.weigh_by_length:
+            weights = weights * lengths.to(self.device)
         if hasattr(self.config, "weigh_by_rarity"):  # retired
             _, idf = self.terms.look_up(join_ids(sentences).to(self.device))
             weights = weights * (0.01 + _sum_runs(idf, lengths.tolist()) / lengths.to(self.device))
         return weights.split(list(map(len, texts)))
 
     def lexical_vectors(self, texts: Sequence[SegmentedText]) -> torch.Tensor:
-        """The `[texts, lexical_size]` unit vectors of the texts' terms."""
-        tokens = join_ids(chain.from_iterable(texts)).to(self.device)
-        rows = _run_numbers([sum(map(len, text)) for text in texts]).to(self.device)
-        counts = hash_terms(*self.terms.look_up(tokens), rows, (len(texts), self.config.lexical_size))
-        return functional.normalize(counts, dim=-1)
+        """The `[texts, term_features]` unit vectors that the topics are told from."""
+        terms = self._look_up(list(map(self._without_prompts, texts)))
+        return functional.normalize(hash_terms(*terms, (len(texts), self.term_features)))
+
+    def _look_up(self, texts: Sequence[SegmentedText]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Each token's term, its weight and its text."""
+        terms, weights = self.terms.look_up(join_ids(chain.from_iterable(texts)).to(self.device))
+        return terms, weights, run_numbers([sum(map(len, text)) for text in texts]).to(self.device)
+
+    def _without_prompts(self, text: SegmentedText) -> SegmentedText:
+        if not self.config.prompt_ids:
+            return text
+        return [sentence[:1] + sentence[max(self._prompt_length(sentence), 1) :] for sentence in text]
+
+    def _prompt_length(self, sentence: Segment) -> int:
+        """A prompt's last token may have joined the text's first, as a space does."""
+        prompts = (ids for ids in self.config.prompt_ids if len(ids) < len(sentence))
+        starts = (start for ids in prompts for start in (ids, ids[:-1]) if len(start) > 1)
+        return max((len(start) for start in starts if sentence[: len(start)] == tuple(start)), default=0)
+
+    @property
+    def _direction(self) -> torch.Tensor | None:
+        return self.common_direction if self.config.remove_common_direction else None
+
+    def embed(self, encodings: Sequence[torch.Tensor]) -> torch.Tensor:
+        if not self.config.has_exact_terms:
+            return torch.stack(list(encodings))
+        return Parts.unpack(encodings, self.config).embeddings(self.config)
+
+    def similarities(self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor]) -> torch.Tensor:
+        """The `[batch]` scores of pairs of encodings, unclipped."""
+        if not self.config.has_exact_terms:
+            return (self.embed(firsts) * self.embed(seconds)).sum(-1)
+        parts, pair_parts = Parts.unpack(firsts, self.config), Parts.unpack(seconds, self.config)
+        return parts.scores(pair_parts, self.config, self._direction)
+
+    def all_similarities(self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor]) -> torch.Tensor:
+        """`[firsts, seconds]`: every first text with every second."""
+        if not self.config.has_exact_terms:
+            return self.embed(firsts) @ self.embed(seconds).T
+        parts, pair_parts = Parts.unpack(firsts, self.config), Parts.unpack(seconds, self.config)
+        return parts.all_scores(pair_parts, self.config, self._direction)
 
     def match(
         self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
     ) -> torch.Tensor:
-        """The cosine of each pair, clipped to [0, 1]."""
-        return cosines(firsts, seconds).clamp(0, 1)
+        """The similarity of each pair, clipped to [0, 1]."""
+        return self.similarities(firsts, seconds).clamp(0, 1)
 
     @can_return_tuple
     def forward(
@@ -204,21 +258,25 @@ class HierBertForLongTextSimilarity(SimilarityModel):
     ) -> HierBertOutput:
         """Embeddings for `tokenizer(texts)`. For `tokenizer(texts, text_pairs)` also scores, and a loss for labels."""
         firsts, seconds = unpack_rows(input_ids, attention_mask, token_type_ids)
-        vectors = self.encode(firsts + seconds)
-        first_vectors, second_vectors = vectors[: len(firsts)], vectors[len(firsts) :]
+        encodings = self.encode(firsts + seconds)
+        embeddings, pair_embeddings = self.embed(encodings).split([len(firsts), len(seconds)])
         if not seconds:
             if labels is not None:
                 raise ValueError("Labels need pairs, and these rows are single texts. Use `tokenizer(texts, pairs)`.")
-            return HierBertOutput(embeddings=torch.stack(first_vectors))
-        loss = None
-        if labels is not None:
-            loss = contrastive_loss(cosines(first_vectors, second_vectors), labels, self.config.contrastive_margin)
+            return HierBertOutput(embeddings=embeddings)
+        similarities = self.similarities(encodings[: len(firsts)], encodings[len(firsts) :])
         return HierBertOutput(
-            loss=loss,
-            logits=self.match(first_vectors, second_vectors)[:, None],
-            embeddings=torch.stack(first_vectors),
-            pair_embeddings=torch.stack(second_vectors),
+            loss=None if labels is None else contrastive_loss(similarities, labels, self.config.contrastive_margin),
+            logits=similarities.clamp(0, 1)[:, None],
+            embeddings=embeddings,
+            pair_embeddings=pair_embeddings,
         )
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        embeddings = super().resize_token_embeddings(*args, **kwargs)
+        if hasattr(self, "terms"):
+            self.terms.resize(self.config.text_config.vocab_size)
+        return embeddings
 
     def set_training_stage(self, stage: Stage) -> None:
         """Choose what trains: the paper's stage one ("sentence"), its stage two ("document"), or "both" at once.
@@ -242,16 +300,6 @@ class HierBertForLongTextSimilarity(SimilarityModel):
             initialization.zeros_(module.position_scale)
 
 
-def _run_numbers(lengths: list[int]) -> torch.Tensor:
-    """0 for each item of the first run, 1 for the second, and so on."""
-    return torch.repeat_interleave(torch.tensor(lengths))
-
-
 def _sum_runs(values: torch.Tensor, lengths: list[int]) -> torch.Tensor:
     sums = values.new_zeros(len(lengths), *values.shape[1:])
-    return sums.index_add(0, _run_numbers(lengths).to(values.device), values)
-
-
-def cosines(firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor]) -> torch.Tensor:
-    """The `[batch]` cosines of pairs of unit vectors, unclipped."""
-    return (torch.stack(list(firsts)) * torch.stack(list(seconds))).sum(-1)
+    return sums.index_add(0, run_numbers(lengths).to(values.device), values)

@@ -6,7 +6,7 @@ import re
 import reprlib
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -26,6 +26,7 @@ LONG_TEXT_MODES = ("all", "cut", "summary")
 SIDES = ("text", "text_pair")
 TOKENIZER_FILES = {"tokenizer_file": "tokenizer.json", "normalization_file": "normalization.json"}
 _SETTINGS = ("by_sentence", "long_text", "segment_tokens", "sentence_characters", "unsplit_characters")
+_PROMPT_SETTINGS = ("prompts", "default_prompt_name")
 _LIMITS = ("max_tokens", "max_characters")
 _UNSUPPORTED = ("stride", "is_split_into_words", "return_overflowing_tokens", "return_offsets_mapping")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -52,6 +53,8 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
             sentences that TextRank puts first ("summary").
         max_tokens: A text with more tokens is refused.
         max_characters: A text with more characters is refused.
+        prompts, default_prompt_name: As in sentence-transformers: texts to put before each segment, by name, and the
+            one for when none is named. With no default, the sentences of a longer text get that for documents.
     """
 
     vocab_files_names = TOKENIZER_FILES
@@ -68,6 +71,8 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
         max_characters: int = 1_000_000,
         unsplit_characters: int = 0,
         long_text: str = "all",
+        prompts: dict[str, str] | None = None,
+        default_prompt_name: str | None = None,
         **kwargs: Any,
     ) -> None:
         if normalization_file is None:
@@ -79,7 +84,10 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
         self.by_sentence, self.long_text, self.segment_tokens = by_sentence, long_text, segment_tokens
         self.sentence_characters, self.unsplit_characters = sentence_characters, unsplit_characters
         self.max_tokens, self.max_characters = max_tokens, max_characters
-        super().__init__(**{name: vars(self)[name] for name in _SETTINGS + _LIMITS}, **without_idle_settings(kwargs))
+        self.prompts, self.default_prompt_name = prompts or {}, default_prompt_name
+        settings = {name: vars(self)[name] for name in _SETTINGS + _PROMPT_SETTINGS + _LIMITS}
+        super().__init__(**settings, **without_idle_settings(kwargs))
+        self.find_prompt(default_prompt_name)
         self.check_long_text(long_text)
         self._reserved_ids = frozenset(self.all_special_ids)
         probe = self.backend_tokenizer.encode("a")
@@ -104,6 +112,22 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
         prefix, suffix = [(0, 0)] * len(self._prefix), [(0, 0)] * len(self._suffix)
         starts = range(0, len(spans) or 1, self._room)
         return [span for start in starts for span in (*prefix, *spans[start : start + self._room], *suffix)]
+
+    def find_prompt(self, name: str | None, is_document: bool = False) -> str:
+        """Any model can be asked for its "query" or "document" prompt, which may be empty."""
+        if name is None:
+            name = self.default_prompt_name or ("document" if is_document else None)
+        if name == "document":
+            return next(filter(None, map(self.prompts.get, ("document", "passage", "corpus"))), "")
+        if name not in (None, "query", *self.prompts):
+            raise ValueError(
+                f"There is no prompt {name!r}. Choose from {sorted({'query', 'document', *self.prompts})}."
+            )
+        return self.prompts.get(name or "", "")
+
+    def prompt_ids(self) -> list[list[int]]:
+        """How a segment starts under each prompt."""
+        return [[*self._prefix, *ids] for ids in self._encode(filter(None, self.prompts.values()))]
 
     def check_long_text(self, long_text: str) -> None:
         if long_text not in LONG_TEXT_MODES:
@@ -143,6 +167,7 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
         max_length: int | None = None,
         add_special_tokens: bool = True,
         long_text: str | None = None,
+        prompt_name: str | None = None,
     ) -> list[SegmentedText]:
         """The segments of texts that `read` returned, each text cut to `max_length` tokens when that is given."""
         prefix, suffix = (self._prefix, self._suffix) if add_special_tokens else ([], [])
@@ -154,7 +179,8 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
                 tokens = max_length - len(prefix) - len(suffix)
                 normalized = [self._summarize(text, tokens) for text in normalized]
         pieces = [self._pieces(text) for text in normalized]
-        encoded = iter(self._encode(chain.from_iterable(pieces)))
+        prompts = (self.find_prompt(prompt_name, len(own) > 1) if add_special_tokens else "" for own in pieces)
+        encoded = iter(self._encode(prompt + one for prompt, own in zip(prompts, pieces, strict=True) for one in own))
         texts = [
             [
                 (*prefix, *ids[start : start + room], *suffix)

@@ -36,7 +36,7 @@ class EncodingCache:
     def renewed(self, state: ModelState, tokenizer: ZhsimTokenizer) -> "EncodingCache":
         """This cache, or an empty one if anything that its encodings came from has changed."""
         settings = {name: value for name, value in vars(tokenizer).items() if isinstance(value, int | str)}
-        tokenizer_state = id(tokenizer), len(tokenizer), settings
+        tokenizer_state = id(tokenizer), len(tokenizer), settings, dict(tokenizer.prompts)
         holds = tokenizer_state == self._tokenizer_state and self._state is not None and self._state.still_holds(state)
         return self if holds else EncodingCache(state, tokenizer_state)
 
@@ -87,14 +87,18 @@ class CachedEncoder:
 
     @torch.no_grad()
     def texts(
-        self, normalized: Sequence[str], max_length: int | None = None, long_text: str | None = None
+        self,
+        normalized: Sequence[str],
+        max_length: int | None = None,
+        long_text: str | None = None,
+        prompt_name: str | None = None,
     ) -> list[torch.Tensor]:
         """What `model.encode` gives."""
 
         def encode(keys: list[tuple]) -> list[torch.Tensor]:
-            texts = self.tokenizer.segment([text for text, *_ in keys], max_length, long_text=long_text)
+            texts = self.tokenizer.segment([text for text, *_ in keys], max_length, True, long_text, prompt_name)
             self.cache.depend_on(texts)
             return self.model.encode(texts, self.budget, self.cache.get)
 
         long_text = long_text or self.tokenizer.long_text
-        return self.cache.get([(text, max_length, long_text) for text in normalized], encode)
+        return self.cache.get([(text, max_length, long_text, prompt_name) for text in normalized], encode)

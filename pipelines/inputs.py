@@ -17,6 +17,8 @@ _WINDOW_CHARACTERS_PER_BATCH_TOKEN = 32  # enough batches in a window for sortin
 
 def as_rows(inputs: Any, text_pair: Any) -> tuple[Iterable, bool]:
     """The rows of a call, and whether the call was for a single pair."""
+    if is_data_frame(inputs) and text_pair is NOT_GIVEN:
+        return _frame_rows(inputs), False
     if isinstance(inputs, Mapping) and text_pair is NOT_GIVEN:
         inputs, text_pair = as_pair(inputs, 0)
     if text_pair is not NOT_GIVEN:
@@ -34,6 +36,23 @@ def as_rows(inputs: Any, text_pair: Any) -> tuple[Iterable, bool]:
     if is_column(inputs):
         return inputs, False
     raise ValueError("Row 0, text_pair: the second text is missing. Call `pipe(text, text_pair)`.")
+
+
+def is_data_frame(value: object) -> bool:
+    """Of pandas or Polars, neither of which need be installed."""
+    return hasattr(value, "columns") and hasattr(value, "dtypes")
+
+
+def _frame_rows(frame: Any) -> list[tuple[object, object]]:
+    names = list(SIDES) if set(SIDES) <= set(frame.columns) else list(frame.columns)
+    if len(names) > 2:
+        names = [name for name in names if any(isinstance(cell, str) for cell in frame[name].head(100))]
+    if len(names) != 2:
+        raise ValueError(
+            f"Expected two columns of text, and there are {len(names)}: {reprlib.repr(names)}. Choose them, as in "
+            "`pipe(frame[first], frame[second])`."
+        )
+    return list(zip(frame[names[0]], frame[names[1]], strict=True))
 
 
 def as_pair(value: Any, row: int) -> tuple[object, object]:

@@ -18,12 +18,13 @@ from ..modeling.normalization import comparable, text_length
 from ..modeling.tokenization_zhsim import ZhsimTokenizer, is_column
 from .encoding_cache import CACHE_BYTES, CachedEncoder, EncodingCache
 from .explanation import make_explainer
-from .inputs import NOT_GIVEN, Row, as_pair, as_rows, windows
+from .inputs import NOT_GIVEN, Row, as_pair, as_rows, is_data_frame, windows
 from .threshold import best_threshold, binary_labels
 
 _COUNT_OPTIONS = ("max_length", "max_batch_tokens", "batch_size")
 _SWITCHES = ("explain", "truncation")
-_OPTIONS = (*_SWITCHES, "long_text", "cache_bytes", *_COUNT_OPTIONS)
+_OPTIONS = (*_SWITCHES, "long_text", "prompt_name", "cache_bytes", *_COUNT_OPTIONS)
+_READING_OPTIONS = ("max_length", "long_text", "prompt_name")
 _VECTORS_PER_BATCH = 2048
 
 
@@ -40,6 +41,7 @@ class TextSimilarityPipeline(SafeSaveMixin, Pipeline):
         explain: Add "alignment", the matching sentences or tokens with their offsets in the texts as given, and
             "coverage" and "pair_coverage", the share of each text that is matched.
         long_text: What ERAMM reads of a long text: "all", its opening ("cut"), or a "summary".
+        prompt_name: The backbone's prompt to read the texts with, such as "query" or "document".
         truncation: Cut a text that is over the model's limit, where the default is to refuse it.
         max_length: Cut each text to this many tokens.
         max_batch_tokens: The most tokens in a batch. Memory follows it.
@@ -70,8 +72,8 @@ class TextSimilarityPipeline(SafeSaveMixin, Pipeline):
     def __call__(self, inputs: Any, text_pair: Any = NOT_GIVEN, **options: Any) -> Any:  # type: ignore[override]
         """Score one pair or many, giving `{"score": float, "label": "similar" or "different"}` for each.
 
-        A pair is two arguments, a tuple, or a dict with "text" and "text_pair". A list of pairs gives a list. Any other
-        iterable, such as a Dataset or a generator, gives an iterator that reads it lazily. The order is kept.
+        A pair is two arguments, a tuple, or a dict with "text" and "text_pair". A list of pairs, or a DataFrame,
+        gives a list. Any other iterable, such as a Dataset, gives an iterator that reads it lazily. The order is kept.
         """
         self.model.check_can_score()
         options = self._merge(options)
@@ -95,18 +97,20 @@ class TextSimilarityPipeline(SafeSaveMixin, Pipeline):
     def embed(self, texts: str | Iterable[str], **options: Any) -> torch.Tensor:
         """HierBert's unit vectors, on the CPU: `[size]` for one text and `[texts, size]` for several."""
         size = self.model.embedding_size()
+        if is_data_frame(texts):
+            raise ValueError("This is a whole DataFrame. Give its column of texts.")
         if not is_column(texts):
             return self.embed([texts], **options)[0]  # type: ignore[list-item]
         encodings, parts = self.encode(texts, **options), [torch.empty(0, size)]
         while part := list(islice(encodings, _VECTORS_PER_BATCH)):
-            parts.append(torch.stack(part).cpu())
+            parts.append(self.model.embed(part).cpu())
         return torch.cat(parts)
 
     def encode(self, texts: Iterable[str], **options: Any) -> Generator[torch.Tensor, None, None]:
         """Each text's encoding, lazily, for `model.match`. The cache holds these tensors: do not change them."""
         merged = self._merge(options)
         for window, encoder in self._windows(self.read_texts(texts, **options), merged):
-            yield from encoder.texts([text for (text,) in window], merged.get("max_length"), merged.get("long_text"))
+            yield from encoder.texts([text for (text,) in window], *map(merged.get, _READING_OPTIONS))
 
     def fit_threshold(self, pairs: Iterable, labels: Iterable, **options: Any) -> float:
         """Give the model one threshold, the most accurate for held-out `pairs`. Saving then stores it."""
@@ -121,7 +125,7 @@ class TextSimilarityPipeline(SafeSaveMixin, Pipeline):
         """From a window of normalised pairs to the texts that the model must read. Equal texts need no model."""
         is_equal = [comparable(first) == comparable(second) for first, second in input_]
         texts = [text for pair, equal in zip(input_, is_equal, strict=True) if not equal for text in pair]
-        thresholds = [self.model.config.threshold_for(max(map(text_length, pair))) for pair in input_]
+        thresholds = [self.model.config.threshold_for(*map(text_length, pair)) for pair in input_]
         return {"is_equal": is_equal, "thresholds": thresholds, "texts": texts}
 
     def forward(self, model_inputs: dict[str, Any], **parameters: Any) -> dict[str, Any]:
@@ -132,7 +136,7 @@ class TextSimilarityPipeline(SafeSaveMixin, Pipeline):
     def _forward(self, input_tensors: dict[str, Any], **parameters: Any) -> dict[str, Any]:  # type: ignore[override]
         encoder, options = parameters["encoder"], parameters["options"]
         scores = torch.empty(0)
-        if encodings := encoder.texts(input_tensors["texts"], options.get("max_length"), options.get("long_text")):
+        if encodings := encoder.texts(input_tensors["texts"], *map(options.get, _READING_OPTIONS)):
             scores = self.model.match(encodings[::2], encodings[1::2], encoder.budget)
         return {**input_tensors, "scores": scores}
 
@@ -169,6 +173,7 @@ class TextSimilarityPipeline(SafeSaveMixin, Pipeline):
                 raise ValueError(f"{name} must be True or False, not {given[name]!r}.")
         if given.get("long_text") is not None:
             self.tokenizer.check_long_text(given["long_text"])
+        self.tokenizer.find_prompt(given.get("prompt_name"))
         return {}, given, {}
 
     def _merge(self, options: dict[str, Any]) -> dict[str, Any]:

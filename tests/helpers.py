@@ -31,6 +31,11 @@ def model_scores(model, tokenizer, pairs, **options):
     return (logits[:, 0] if model.by_sentence else logits.softmax(-1)[:, 1]).tolist()
 
 
+def dense_part(pipe, texts, **options):
+    """What the backbone gave of the texts' embeddings."""
+    return torch.nn.functional.normalize(pipe.embed(texts, **options)[:, : pipe.model.config.dense_size])
+
+
 def run(*command, check=True, cwd=None, **environment):
     done = subprocess.run(
         list(map(str, command)),

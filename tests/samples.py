@@ -60,8 +60,14 @@ FOOTBALL_REWORDED = (
     "在昨天晚上进行的第十轮联赛中，主队坐镇主场，3比1击败客队。上半时两队有来有回，第30分钟，主队的前锋接传中后用头顶进一球。"
     "易边之后，客队攻势更猛，靠着一个点球把比分追平。"
 )
-# What the default model adds to the paper's form, at a size for tiny models.
-LEVERS = {"lexical_size": 512, "remove_common_direction": True, "lead_weight": 4}
+# HierBert without what zhsim adds to the paper's form.
+PLAIN = {
+    "lexical_size": 0,
+    "remove_common_direction": False,
+    "lead_weight": 0,
+    "unsplit_characters": 0,
+    "threshold": 0.5,
+}
 
 
 def contract(amount):

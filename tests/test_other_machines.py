@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 from usearch import index as usearch
 
 import zhsim
-from samples import BAKING, FOOTBALL, LEVERS, PAIRS, TEXTS, learnable_pairs
+from samples import BAKING, FOOTBALL, PAIRS, TEXTS, learnable_pairs
 from zhsim.search import shard
 
 
@@ -44,7 +44,7 @@ def like_windows(monkeypatch):
 
 
 def test_scoring_searching_and_training_need_nothing_that_mps_lacks(make_checkpoint, tmp_path):
-    models = [zhsim.load(make_checkpoint("hierbert", **LEVERS)), zhsim.load(make_checkpoint("eramm"))]
+    models = [zhsim.load(make_checkpoint("hierbert")), zhsim.load(make_checkpoint("eramm"))]
     with LikeMps():
         assert all(len(pipe([*PAIRS, (FOOTBALL, BAKING)], explain=True)) == 9 for pipe in models)
         assert zhsim.index(TEXTS, tmp_path / "index", *models).search(TEXTS[0])[0]["score"] == 1
@@ -54,7 +54,7 @@ def test_scoring_searching_and_training_need_nothing_that_mps_lacks(make_checkpo
 
 
 def test_an_export_is_written_and_saved_over_while_it_is_open(make_checkpoint, like_windows, tmp_path):
-    zhsim.export(make_checkpoint("hierbert", **LEVERS), tmp_path / "export")
+    zhsim.export(make_checkpoint("hierbert"), tmp_path / "export")
     pipe = zhsim.load(tmp_path / "export")
     pipe.model.common_direction = pipe.model.common_direction.roll(1)
     pipe.save_pretrained(tmp_path / "export")

@@ -12,6 +12,8 @@ from .modeling.tokenization_zhsim import ZhsimTokenizer as ZhsimTokenizer
 from .pipelines.text_similarity import TextSimilarityPipeline as TextSimilarityPipeline
 from .quality.calibration import calibrate as calibrate
 from .quality.evaluation import evaluate as evaluate
+from .quality.stock_trainer import compute_metrics as compute_metrics
+from .quality.stock_trainer import fit_threshold as fit_threshold
 from .runtime.exporting import export as export
 from .runtime.loading import load as load
 from .runtime.publishing import push as push

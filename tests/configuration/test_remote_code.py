@@ -9,7 +9,7 @@ import pytest
 
 import zhsim
 from helpers import ROOT, contents, run, run_python, run_without_zhsim, scores
-from samples import LABELS, LEVERS, PAIRS
+from samples import LABELS, PAIRS
 from stand_in_hub import stand_in_hub
 
 PREAMBLE = f"""
@@ -70,7 +70,7 @@ def test_the_oldest_and_the_newest_python_score_with_only_transformers_installed
     run(*uv, "venv", "--no-project", "--python", python, environment)
     pins = ROOT / "scripts/constraints.txt"
     run(*uv, "pip", "install", "--python", environment, "--constraint", pins, "torch", "transformers")
-    folders = [make_checkpoint("eramm"), make_checkpoint("hierbert", **LEVERS)]
+    folders = [make_checkpoint("eramm"), make_checkpoint("hierbert")]
     code = (
         f"import sys; assert sys.version.startswith('{python}.')\nfrom transformers import pipeline\n{PAIRS = }{SCORE}"
     )

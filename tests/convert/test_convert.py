@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import zhsim
 from conftest import TINY
-from helpers import assert_same_results, contents, model_scores, scores
+from helpers import assert_same_results, contents, dense_part, model_scores, scores
 from samples import PAIRS
 from zhsim.modeling.layers import POOLINGS
 
@@ -63,7 +63,7 @@ def sentence_model(backbone, folder, *later_modules):
 def test_a_sentence_transformers_model_keeps_its_pooling(backbones, make_modules, tmp_path):
     expected = sentence_model(backbones["bert"], tmp_path / "source", *make_modules())
     folder = zhsim.from_backbone("hierbert", tmp_path / "out", backbone=tmp_path / "source")
-    torch.testing.assert_close(zhsim.load(folder).embed(SENTENCES), expected)
+    torch.testing.assert_close(dense_part(zhsim.load(folder), SENTENCES), expected)
 
 
 def test_the_pooling_flags_of_older_sentence_transformers_are_read(backbones, tmp_path):
@@ -71,7 +71,7 @@ def test_the_pooling_flags_of_older_sentence_transformers_are_read(backbones, tm
     flags = {"word_embedding_dimension": 32, "pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
     (tmp_path / "source/1_Pooling/config.json").write_text(json.dumps(flags))
     folder = zhsim.from_backbone("hierbert", tmp_path / "out", backbone=tmp_path / "source")
-    torch.testing.assert_close(zhsim.load(folder).embed(SENTENCES), expected)
+    torch.testing.assert_close(dense_part(zhsim.load(folder), SENTENCES), expected)
 
 
 def test_a_module_that_cannot_be_kept_is_refused(backbones, tmp_path):
@@ -120,9 +120,8 @@ def test_a_training_scripts_state_dict_becomes_a_checkpoint(pipe, architecture, 
         torch.save({"epoch": 3, "model_state_dict": weights}, tmp_path / file)
     else:
         save_file(weights, tmp_path / file)
-    folder = zhsim.from_state_dict(
-        architecture, tmp_path / file, tmp_path / "out", backbone=backbones["bert"], key_map={"bert.": "backbone."}
-    )
+    options = {"backbone": backbones["bert"], "key_map": {"bert.": "backbone."}}
+    folder = zhsim.from_state_dict(architecture, tmp_path / file, tmp_path / "out", **options)
     assert_same_results(zhsim.load(folder)(PAIRS), pipe(PAIRS))
 
 

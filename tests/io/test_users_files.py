@@ -7,7 +7,7 @@ import pytest
 
 import zhsim
 from helpers import write_csv, zhsim_command
-from samples import LEVERS, PAIRS, TEXTS, learnable_pairs
+from samples import PAIRS, TEXTS, learnable_pairs
 
 
 def tree(folder):
@@ -28,7 +28,7 @@ def assert_refused(folder, message, *command):
 @pytest.fixture
 def project(make_checkpoint, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(make_checkpoint("hierbert", **LEVERS), "model")
+    shutil.copytree(make_checkpoint("hierbert"), "model")
     write_csv(tmp_path / "texts.csv", [("问题",), *zip(TEXTS)])
     write_csv(tmp_path / "pairs.csv", learnable_pairs(40))
     return tmp_path

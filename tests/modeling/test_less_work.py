@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import zhsim
 from helpers import record_backbone_batches, scores
-from samples import HAN, LABELS, LEVERS, PAIRS, contract, random_pairs
+from samples import HAN, LABELS, PAIRS, contract, random_pairs
 from zhsim.modeling import fast_backbone
 from zhsim.modeling.batching import length_mask
 from zhsim.modeling.layers import BiLstm, attend
@@ -101,7 +101,7 @@ def test_a_repeated_text_is_encoded_once_across_windows_and_calls(caching):
 
 
 def test_an_edited_document_costs_only_its_new_sentence(make_checkpoint):
-    checkpoint = make_checkpoint("hierbert", **LEVERS)
+    checkpoint = make_checkpoint("hierbert")
     pipe = zhsim.load(checkpoint)
     pipe(contract(1250), "退货")
     batches = record_backbone_batches(pipe.model)

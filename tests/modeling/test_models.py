@@ -4,7 +4,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification, AutoToke
 
 import zhsim
 from conftest import TINY
-from helpers import assert_same_results, model_scores, run_python, scores
+from helpers import assert_same_results, dense_part, model_scores, run_python, scores
 from samples import LABELS, PAIRS, TEXTS
 
 
@@ -124,8 +124,9 @@ def test_hierbert_embeds_single_texts(make_checkpoint):
         pipe.model(**pipe.tokenizer(TEXTS, padding=True, return_tensors="pt")).embeddings, vectors
     )
     torch.testing.assert_close(pipe.embed(TEXTS[0]), vectors[0])
-    assert float(vectors[0] @ vectors[1]) == pytest.approx(pipe(TEXTS[0], TEXTS[1])["score"], abs=1e-5)
-    assert pipe.embed([]).shape == (0, 32)
+    first, second = dense_part(pipe, TEXTS[:2])
+    assert float(first @ second) == pytest.approx(pipe(*TEXTS[:2])["score"], abs=1e-5)
+    assert pipe.embed([]).shape == (0, 32 + 640)
 
 
 def test_a_new_hierbert_has_identity_document_layers(make_checkpoint):
@@ -136,9 +137,12 @@ def test_a_new_hierbert_has_identity_document_layers(make_checkpoint):
         assert torch.equal(model.document_encoder(states, mask), states)
 
 
+DOCUMENT_PARTS = {"document_encoder", "term_projection"}
+
+
 @pytest.mark.parametrize(
     ("stage", "parts"),
-    [("sentence", {"backbone"}), ("document", {"document_encoder"}), ("both", {"backbone", "document_encoder"})],
+    [("sentence", {"backbone"}), ("document", DOCUMENT_PARTS), ("both", {"backbone", *DOCUMENT_PARTS})],
 )
 def test_each_hierbert_stage_trains_its_own_part_and_saves_as_it_scores(make_checkpoint, stage, parts, tmp_path):
     pipe = zhsim.load(make_checkpoint("hierbert"))

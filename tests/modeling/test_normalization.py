@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import zhsim
 from helpers import ROOT, scores
-from samples import FOOTBALL, LEVERS
+from samples import FOOTBALL
 from zhsim.convert.tokenizer import character_table
 from zhsim.modeling.normalization import Normalizer, comparable
 
@@ -93,7 +93,7 @@ def test_a_spaced_text_scores_as_the_plain_one(any_pipe):
 
 @pytest.mark.parametrize("padding", [" " * 200, "\n" * 200, "\u3000\r\n" * 90])
 def test_white_space_moves_no_threshold_in_the_pipeline_the_index_or_training(padding, make_checkpoint, tmp_path):
-    model = make_checkpoint("hierbert", **LEVERS | {"threshold": 1, "document_threshold": 0})
+    model = make_checkpoint("hierbert", threshold=1, document_threshold=0)
     pipe, index = zhsim.load(model), zhsim.index([f"运费{padding}多少"], tmp_path / "index", model)
     for text in (f"怎么退货{padding}", f"怎么{padding}退货"):
         assert pipe(text, "运费")["label"] == "different" and index.search(text) == []

@@ -5,7 +5,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 import reference
-from samples import LABELS, PAIRS
+from samples import LABELS, PAIRS, PLAIN
 
 
 @torch.no_grad()
@@ -42,7 +42,7 @@ def test_hierbert_follows_the_paper(make_checkpoint, backbone, settings):
         return reference.hierbert_document(model, first), reference.hierbert_document(model, second)
 
     pairs, labels = [*PAIRS, ("".join(f"{n}天。" for n in range(85)), "退货。退款。")], [*LABELS, 0]
-    output, expected = run_both(make_checkpoint("hierbert", backbone, **settings), pairs, labels, documents)
+    output, expected = run_both(make_checkpoint("hierbert", backbone, **PLAIN, **settings), pairs, labels, documents)
     cosines = [reference.cosine(*pair) for pair in expected]
     assert output.logits[:, 0].tolist() == pytest.approx([max(0, value) for value in cosines], abs=1e-5)
     assert float(output.loss) == pytest.approx(reference.contrastive_loss(cosines, labels, 0.5) / len(labels), abs=1e-5)

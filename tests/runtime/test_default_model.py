@@ -6,9 +6,10 @@ import sys
 import pytest
 import torch
 from sentence_transformers import SentenceTransformer
+from transformers import pipeline
 
-from helpers import run
-from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN
+from helpers import assert_same_results, dense_part, run
+from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, PAIRS
 from zhsim.convert.architectures import find_recipe
 
 
@@ -34,7 +35,12 @@ def test_a_short_question_gets_the_backbones_own_vector(default):
     sentences = ["怎么退货", "今天天气真好。出去玩吗？", "how do i return this?"]
     peer = SentenceTransformer(find_recipe("hierbert", None)[1].backbone, device="cpu")
     expected = peer.encode(sentences, normalize_embeddings=True, convert_to_tensor=True)
-    torch.testing.assert_close(default.embed(sentences)[:, :384], expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(dense_part(default, sentences), expected, atol=1e-4, rtol=0)
+    assert default(*sentences[:2])["score"] == pytest.approx(max(expected[0] @ expected[1], 0), abs=1e-4)
+
+
+def test_the_pipeline_with_no_model_is_the_default(default):
+    assert_same_results(pipeline("text-similarity")(PAIRS), default(PAIRS))
 
 
 def test_once_built_it_loads_offline_without_its_backbone(default, assets, tmp_path):

@@ -7,7 +7,7 @@ from huggingface_hub import ModelCard
 
 import zhsim
 from helpers import contents, record_backbone_batches, run_python, scores, write_csv, zhsim_command
-from samples import BAKING, FOOTBALL, LEVERS, PAIRS, learnable_pairs, random_pairs
+from samples import BAKING, FOOTBALL, PAIRS, learnable_pairs, random_pairs
 from stand_in_hub import stand_in_hub
 from zhsim.convert import onnx_graphs
 

@@ -11,7 +11,7 @@ import pytest
 
 import zhsim
 from helpers import run, scores, write_csv
-from samples import LEVERS, random_pairs
+from samples import random_pairs
 
 LOCAL_ONLY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "disabled"}
 
@@ -61,7 +61,7 @@ def test_two_nodes_give_the_rows_of_one_process_when_a_worker_is_killed(address,
 
 
 def test_index_and_dedup_encode_on_the_cluster(address, make_checkpoint, tmp_path):
-    models = zhsim.load(make_checkpoint("hierbert", **LEVERS)), zhsim.load(make_checkpoint("eramm"))
+    models = zhsim.load(make_checkpoint("hierbert")), zhsim.load(make_checkpoint("eramm"))
     texts = [text for text, _ in random_pairs(1200)]
     here, there = (
         zhsim.index(texts, tmp_path / str(bool(ray)), *models, ray=ray).search("怎么退货", threshold=0)

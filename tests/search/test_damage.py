@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer, pipeline
 
 import zhsim
-from samples import LEVERS, random_pairs
+from samples import random_pairs
 from zhsim.search import checked_file, shard
 
 BANK = [text for text, _ in random_pairs(600, longest=30)]
@@ -60,12 +60,12 @@ def test_a_model_that_lacks_weights_does_not_load(architecture, part, make_check
 
 
 def test_a_damaged_export_does_not_load(make_checkpoint, tmp_path):
-    zhsim.export(make_checkpoint("hierbert", **LEVERS), tmp_path)
+    zhsim.export(make_checkpoint("hierbert"), tmp_path)
     drop_weights(tmp_path / "pooling.safetensors", "common_direction")
     with pytest.raises(OSError, match="such as common_direction"):
         zhsim.load(tmp_path)
     graph = bytearray((tmp_path / "encoder.onnx").read_bytes())
-    row = load_file(make_checkpoint("hierbert", **LEVERS) / "model.safetensors")
+    row = load_file(make_checkpoint("hierbert") / "model.safetensors")
     graph[graph.index(row["backbone.embeddings.word_embeddings.weight"][9].numpy().tobytes())] ^= 1
     (tmp_path / "encoder.onnx").write_bytes(graph)
     with pytest.raises(OSError, match="graphs have changed"):

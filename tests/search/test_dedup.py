@@ -11,7 +11,7 @@ from scipy import sparse
 
 import zhsim
 from helpers import record_backbone_batches, scores, write_csv, zhsim_command
-from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, HAN, LEVERS, learnable_pairs, random_pairs
+from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, HAN, learnable_pairs, random_pairs
 from zhsim.search import clusters
 from zhsim.search.clusters import NearMatches
 from zhsim.search.matcher import Encoded
@@ -29,7 +29,7 @@ FAQ_ROWS = [("问题", "答案"), *((question, answer) for answer, questions in 
 
 @pytest.fixture(scope="module")
 def model(make_checkpoint):
-    return make_checkpoint("hierbert", scoring=False, **LEVERS)
+    return make_checkpoint("hierbert", scoring=False)
 
 
 def test_the_default_model_groups_rewordings_and_not_documents_on_one_topic(default, tmp_path):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import zhsim
 from helpers import contents, kill_zhsim_when, record_backbone_batches, scores, write_csv, zhsim_command
-from samples import BAKING, FOOTBALL, LEVERS, TEXT_PAIRS, TEXTS, random_pairs
+from samples import BAKING, FOOTBALL, TEXT_PAIRS, TEXTS, random_pairs
 from zhsim.search import shard
 
 BANK = [*TEXT_PAIRS, FOOTBALL, BAKING, *(text for text, _ in random_pairs(30))]
@@ -22,7 +22,7 @@ FAQ = [("编号", "问题", "答案"), *((f"{row:03}", text, f"=答{row}") for r
 
 @pytest.fixture(scope="module")
 def model(make_checkpoint):
-    return make_checkpoint("hierbert", **LEVERS)
+    return make_checkpoint("hierbert")
 
 
 @pytest.fixture(scope="module")

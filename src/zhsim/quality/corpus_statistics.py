@@ -27,30 +27,30 @@ def fit_statistics(
 ) -> None:
     """Set the direction that `texts` share, and lower the weight of the terms that many of them have."""
     texts = [text[: model.config.max_sentences] for text in texts]
-    if model.config.remove_common_direction:
-        total = sum(
-            functional.normalize(model.pool_sentences(batch, vectors), dim=-1).sum(0) for batch in _batches(texts)
-        )
-        model.common_direction.copy_(functional.normalize(torch.as_tensor(total), dim=0))
     if model.config.lexical_size:
         counts = torch.zeros_like(model.terms.ids)
         for text in texts:
             tokens = torch.tensor(list(set(chain.from_iterable(text))), device=counts.device)
             counts[model.terms.ids[tokens[tokens < len(counts)]].unique()] += 1
         model.terms.corpus_idf.copy_(1 - counts / (len(texts) + _PRIOR_DOCUMENTS))
+    if model.config.remove_common_direction:
+        total = sum(
+            functional.normalize(model.pool_sentences(batch, vectors), dim=-1).sum(0) for batch in _batches(texts)
+        )
+        model.common_direction.copy_(functional.normalize(torch.as_tensor(total), dim=0))
 
 
 @torch.no_grad()
 def fit_statistics_and_threshold(
     model: HierBertForLongTextSimilarity, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]
 ) -> None:
-    """The statistics move every cosine. The threshold for documents follows, so that as many random pairs pass."""
+    """The statistics move every score. The threshold for documents follows, so that as many random pairs pass."""
     order: list[int] = np.random.default_rng(0).permutation(len(texts)).tolist()
     sample = [texts[index] for index in order[:_COMPARED_DOCUMENTS]]
 
     def sorted_scores() -> np.ndarray:
-        units = unit_vectors(model, sample, vectors).cpu()
-        scores = (units @ units.T).numpy()[np.triu_indices(len(units), 1)]
+        encodings = encode_all(model, sample, vectors)
+        scores = model.all_similarities(encodings, encodings).cpu().numpy()[np.triu_indices(len(sample), 1)]
         return np.sort(np.concatenate([[0, 1], scores.clip(0, 1)]))
 
     before = sorted_scores()
@@ -61,10 +61,10 @@ def fit_statistics_and_threshold(
 
 
 @torch.no_grad()
-def unit_vectors(
+def encode_all(
     model: HierBertForLongTextSimilarity, texts: Sequence[SegmentedText], vectors: Mapping[Segment, torch.Tensor]
-) -> torch.Tensor:
-    return torch.stack([unit for batch in _batches(texts) for unit in model.encode_documents(batch, vectors)])
+) -> list[torch.Tensor]:
+    return [encoding for batch in _batches(texts) for encoding in model.encode_documents(batch, vectors)]
 
 
 def _batches(texts: Sequence[SegmentedText]) -> list[Sequence[SegmentedText]]:

@@ -13,7 +13,7 @@ from ..modeling.modeling_classifier import PairClassifier
 from ..pipelines.text_similarity import TextSimilarityPipeline
 from .loading import is_hierbert, pipeline_options
 
-_OPTIONS_THAT_CUT = ("long_text", "max_length", "truncation")
+_READING_OPTIONS = ("long_text", "max_length", "truncation", "prompt_name")
 # Stored indexes depend on these.
 _PROBES = [
     "怎么申请退货？",
@@ -25,7 +25,7 @@ _TOLERANCE, _COARSE_TOLERANCE = 5e-4, 0.05
 
 def scoring_digest(pipe: TextSimilarityPipeline) -> str:
     """Equal for pipelines that give exactly the same scores and labels."""
-    settings = json.dumps([pipe.model.config.to_json_string(), *map(pipeline_options(pipe).get, _OPTIONS_THAT_CUT)])
+    settings = json.dumps([pipe.model.config.to_json_string(), *map(pipeline_options(pipe).get, _READING_OPTIONS)])
     weights = (w.cpu().contiguous().view(-1).view(torch.uint8).numpy().data for w in pipe.model.state_dict().values())
     return digest(chain([settings], weights), new=xxh3_128)
 
@@ -34,7 +34,8 @@ def scoring_digest(pipe: TextSimilarityPipeline) -> str:
 def fingerprint(pipe: TextSimilarityPipeline) -> dict[str, Any]:
     """What a model makes of two fixed texts. That outlasts a move, a new threshold and a new release of zhsim."""
     encodings = list(pipe.encode(_PROBES))
-    rows = [encoding.float().cpu().numpy().ravel() for encoding in encodings]
+    vectors = pipe.model.embed(encodings) if is_hierbert(pipe.model) else encodings
+    rows = [vector.float().cpu().numpy().ravel() for vector in vectors]
     sketches = [np.cos(np.outer(np.arange(1, _COLUMNS + 1), np.arange(len(row)) ** 2)) @ row for row in rows]
     if not is_hierbert(pipe.model):
         logits = cast(PairClassifier, pipe.model).raw_logits(encodings, encodings[:1] * 2)

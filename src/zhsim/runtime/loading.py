@@ -18,6 +18,7 @@ from ..configuration.configuration_base import FORMAT_VERSION, TASK, SimilarityC
 from ..convert.architectures import find_recipe
 from ..convert.backbone import read_config
 from ..convert.checkpoint import from_backbone
+from ..convert.vector_statistics import fitting_texts
 from ..io.digests import digest
 from ..modeling.interface import PairModel
 from ..modeling.modeling_base import SimilarityModel
@@ -27,20 +28,25 @@ from ..pipelines.inputs import read_with_origins
 from ..pipelines.text_similarity import TextSimilarityPipeline
 from .extras import require_extra
 
-_HUB_ARGUMENTS = ("revision", "token", "local_files_only")
+_HUB_ARGUMENTS = ("revision", "token", "local_files_only", "cache_dir", "subfolder", "force_download")
 _MODEL_ARGUMENTS = ("dtype", "device_map")
 ModelSource = str | os.PathLike | TextSimilarityPipeline | None
 
 
-def load(model: str | os.PathLike | None = None, **kwargs: Any) -> TextSimilarityPipeline:
+def load(
+    model: str | os.PathLike | None = None, *, trust_remote_code: bool = False, **kwargs: Any
+) -> TextSimilarityPipeline:
     """The text-similarity pipeline for a checkpoint or an export, in a folder or on the Hub. None is the default model.
 
-    It runs the installed code, never a checkpoint's own. `kwargs` go to `transformers.pipeline`: `device`, `dtype`,
-    `revision`, or the pipeline's options.
+    It runs the installed code. `trust_remote_code` lets a backbone run code of its own, where it has any. `kwargs` are
+    those of `from_pretrained`, such as `revision`, `cache_dir`, `subfolder` and `dtype`, or `device`, or the pipeline's
+    options.
     """
-    name = os.fspath(default_checkpoint() if model is None else model)
+    name = os.fspath(default_checkpoint(kwargs.get("cache_dir")) if model is None else model)
     hub_arguments = {key: kwargs.pop(key) for key in _HUB_ARGUMENTS if key in kwargs}
-    config = read_config(name, **hub_arguments)
+    if Path(name).is_dir() and (subfolder := hub_arguments.pop("subfolder", None)):
+        name = str(Path(name, subfolder))
+    config = read_config(name, trust_remote_code or _trusts_by_environment(), **hub_arguments)
     if not isinstance(config, SimilarityConfig):  # before its weights are downloaded
         raise not_a_checkpoint(config.model_type)
     # Loaded here, because `pipeline` would bury a model's error in the text of a traceback.
@@ -60,9 +66,13 @@ def load(model: str | os.PathLike | None = None, **kwargs: Any) -> TextSimilarit
     return pipeline(TASK, model=network, trust_remote_code=False, **kwargs)  # type: ignore[call-overload]
 
 
+def _trusts_by_environment() -> bool:
+    return os.environ.get("ZHSIM_TRUST_REMOTE_CODE") == "1"
+
+
 def load_weights(model: str | os.PathLike | None, purpose: str) -> tuple[SimilarityModel, ZhsimTokenizer]:
     """A checkpoint in fp32 on the CPU, for work that needs the weights in torch."""
-    if model is not None and getattr(read_config(os.fspath(model)), "export", None):
+    if model is not None and getattr(read_config(os.fspath(model), _trusts_by_environment()), "export", None):
         raise ValueError(f"{model} is an ONNX export. {purpose} needs the checkpoint that it was made from.")
     pipe = load(model, device="cpu", dtype=torch.float32)
     return cast(SimilarityModel, pipe.model), pipe.tokenizer
@@ -72,7 +82,9 @@ def _load_export(name: str, config: SimilarityConfig, hub_arguments: dict[str, A
     require_extra("onnx", "An ONNX export")
     from .onnx_models import ONNX_MODELS
 
-    folder = Path(name if Path(name).is_dir() else snapshot_download(name, **hub_arguments))
+    arguments = dict(hub_arguments)
+    subfolder = arguments.pop("subfolder", "")
+    folder = Path(name if Path(name).is_dir() else snapshot_download(name, **arguments), subfolder)
     return ONNX_MODELS[config.model_type](config, folder)
 
 
@@ -101,12 +113,13 @@ def or_default[Model](model: Model) -> Model | None:
     return None if model == "default" and not Path("default").exists() else model
 
 
-def default_checkpoint() -> Path:
+def default_checkpoint(cache_dir: str | os.PathLike | None = None) -> Path:
     """The default model's folder, in the Hugging Face cache. Only the first call needs the network."""
     _, recipe = find_recipe("hierbert", preset=None)
     # A release that changes the recipe builds beside the old folder, which an older install may still be using.
-    name = digest([repr((FORMAT_VERSION, recipe))], length=12)
-    folder = cached_assets_path("zhsim", "default-model", "checkpoints", assets_dir=constants.HF_ASSETS_CACHE) / name
+    name = digest([repr((FORMAT_VERSION, recipe, fitting_texts()))], length=12)
+    assets = Path(cache_dir or constants.HF_ASSETS_CACHE)
+    folder = cached_assets_path("zhsim", "default-model", "checkpoints", assets_dir=assets) / name
     if (folder / "config.json").exists():  # with no lock, so that a read-only cache works
         return folder
     with FileLock(folder.with_suffix(".lock")):

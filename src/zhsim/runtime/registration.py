@@ -10,6 +10,15 @@ from ..modeling.tokenization_zhsim import ZhsimTokenizer
 from ..pipelines.text_similarity import TextSimilarityPipeline
 
 
+class _DefaultModel(dict[str, tuple[str, str | None]]):
+    """Builds the default model only when `pipeline` asks for it."""
+
+    def __getitem__(self, key: str) -> tuple[str, str | None]:
+        from .loading import default_checkpoint
+
+        return str(default_checkpoint()), None
+
+
 def register() -> None:
     for model_class in dict.fromkeys(architecture.model_class for architecture in ARCHITECTURES.values()):
         config_class = config_class_of(model_class)
@@ -17,4 +26,5 @@ def register() -> None:
         AutoTokenizer.register(config_class, ZhsimTokenizer)
         for auto_class in config_class.auto_model_classes:
             getattr(transformers, auto_class).register(config_class, model_class)
-    PIPELINE_REGISTRY.register_pipeline(TASK, TextSimilarityPipeline, pt_model=AutoModel, type="text")
+    default = _DefaultModel(model=("the default model", None))
+    PIPELINE_REGISTRY.register_pipeline(TASK, TextSimilarityPipeline, AutoModel, default, type="text")

@@ -32,7 +32,7 @@ class Matcher:
         self.reranker = None if reranker is None else as_pipeline(reranker)
         if not is_hierbert(embedding_model := self.embedder.model):
             raise ValueError("`model` finds the candidates, so it must be a HierBert. Give an ERAMM as `reranker`.")
-        self._lexical_size, self.pipes = embedding_model.config.lexical_size, [self.embedder]
+        self.model, self.pipes = embedding_model, [self.embedder]
         if self.reranker is not None:
             if is_hierbert(self.reranker.model):
                 raise ValueError("`reranker` confirms the candidates, so it must be a trained ERAMM.")
@@ -51,7 +51,7 @@ class Matcher:
         shown = tqdm(texts, "Encoding", unit=" texts", mininterval=1, delay=2, smoothing=0)
         for window in windows(zip(shown), _BATCH_TOKENS):
             vectors, *states = (list(islice(stream, len(window))) for stream in streams)
-            split = Vectors.split(vectors, self._lexical_size)
+            split = Vectors.fused(vectors, self.model)
             yield Encoded([text for (text,) in window], split, states[0] if states else None)
         for stream in streams:
             stream.close()

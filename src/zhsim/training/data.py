@@ -16,7 +16,7 @@ from ..io.tables.sources import Source
 from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from ..modeling.segments import Segment
 from ..modeling.tokenization_zhsim import ZhsimTokenizer
-from ..quality.corpus_statistics import MIN_DOCUMENTS, unit_vectors
+from ..quality.corpus_statistics import MIN_DOCUMENTS, encode_all
 from ..runtime.loading import ModelSource
 from ..search.mining import faq_pairs, mine_negatives
 from .examples import Example, ExampleReader, Text, distinct_texts
@@ -148,10 +148,10 @@ def neighbour_pairs(
     """
     generator = random.Random(seed)
     candidates = generator.sample(library, min(len(library), _MAX_CANDIDATES))
-    candidate_vectors = unit_vectors(model, [text.segments for text in candidates], vectors)
+    sides = (encode_all(model, [text.segments for text in texts], vectors) for texts in (anchors, candidates))
     examples = []
-    for anchor, vector in zip(anchors, unit_vectors(model, [text.segments for text in anchors], vectors), strict=True):
-        order = (candidate_vectors @ vector).argsort(descending=True, stable=True).tolist()
+    for anchor, scores in zip(anchors, model.all_similarities(*sides), strict=True):
+        order = scores.argsort(descending=True, stable=True).tolist()
         ranked = [candidates[index] for index in order if candidates[index].number != anchor.number]
         near, far = ranked[: max(3, int(_NEAR_SHARE * len(ranked)))], ranked[-int(_FAR_SHARE * len(ranked)) :]
         for label, group in enumerate((far, near)):

@@ -10,7 +10,7 @@ from ..configuration.configuration_base import SimilarityConfig
 from ..modeling import losses
 from ..modeling.modeling_base import SimilarityModel
 from ..modeling.modeling_classifier import PairClassifier
-from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity, cosines
+from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from ..modeling.segments import Segment, SegmentedText
 from .batches import Batch
 from .examples import Example, distinct_texts
@@ -90,14 +90,15 @@ class EmbeddingObjective(Objective[HierBertForLongTextSimilarity]):
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
         (firsts, seconds), labels = encode_pairs(self._encode, examples), self._labels(examples)
         if self.recipe.loss == "contrastive":
-            loss = losses.contrastive_loss(cosines(firsts, seconds), labels, self.model.config.contrastive_margin)
+            margin = self.model.config.contrastive_margin
+            loss = losses.contrastive_loss(self.model.similarities(firsts, seconds), labels, margin)
         elif self.recipe.loss == "cosent":
-            loss = losses.cosent_loss(cosines(firsts, seconds), labels)
+            loss = losses.cosent_loss(self.model.similarities(firsts, seconds), labels)
         else:
             with torch.autocast(self.model.device.type, enabled=False):
-                all_cosines = torch.stack(firsts) @ torch.stack(seconds).T
+                all_cosines = self.model.all_similarities(firsts, seconds)
             loss = losses.in_batch_loss(all_cosines, labels, self._related(examples))
-        return loss, torch.stack(firsts + seconds)
+        return loss, self.model.embed(firsts + seconds)
 
     def _disagreement(self, outputs: torch.Tensor, other_outputs: torch.Tensor) -> torch.Tensor:
         return (1 - (outputs * other_outputs).sum(-1)).mean()
