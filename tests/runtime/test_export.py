@@ -15,7 +15,7 @@ MANY = [*PAIRS, (FOOTBALL, BAKING), ("好", "😀"), *random_pairs(60)]
 CASES = {
     "eramm-fp32": ("eramm", "xlm-roberta", {"share_gate": False}),
     "eramm-int8": ("eramm", "bert", {}),
-    "hierbert-int8": ("hierbert", "xlm-roberta", LEVERS),
+    "hierbert-int8": ("hierbert", "xlm-roberta", {}),
 }
 
 
