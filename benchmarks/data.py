@@ -92,6 +92,32 @@ def cmrc(data: Path, split: str) -> Passages:
     )
 
 
+@dataclass(frozen=True)
+class FaqTask:
+    name: str
+    bank: list[tuple[str, str]]  # questions with their answers
+    queries: list[tuple[str, str, str]]  # each with its answer, or "", and its kind
+
+    @property
+    def texts(self) -> list[str]:
+        return [text for text, _, _ in self.queries]
+
+    @property
+    def rows(self) -> list[dict[str, str]]:
+        return [{"question": question, "answer": answer} for question, answer in self.bank]
+
+
+def faq_tasks(data: Path, split: str) -> list[FaqTask]:
+    def rows(file: Path) -> list:
+        return [tuple(line.split("\t")) for line in file.read_text("utf-8").splitlines()[1:]]
+
+    return [
+        FaqTask(f"{folder.name}, {bank}", rows(folder / f"{bank}.tsv"), rows(folder / "queries.tsv"))
+        for folder in sorted((data / "faq").glob(f"*_{split}"))
+        for bank in ("bank1", "bank5")
+    ]
+
+
 def _read(path: Path) -> LabelledPairs:
     columns = read_pairs(path)[:]
     return LabelledPairs(list(zip(columns["text"], columns["text_pair"], strict=True)), columns["label"])

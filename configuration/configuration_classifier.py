@@ -19,6 +19,7 @@ class PairClassifierConfig(SimilarityConfig):
         calibration_bends: Pairs `[margin, change]`. Where the raw logit of "similar" leads by more than `margin`, it
             gains `change` for each unit beyond, so that the calibration can be a bent line.
         head_trained: Whether the head has been trained. The first backward pass sets it.
+        reranker_weight: How much it counts in an index, where training on an FAQ has checked that.
     """
 
     auto_model_classes: ClassVar[tuple[str, ...]] = ("AutoModel", "AutoModelForSequenceClassification")
@@ -28,6 +29,7 @@ class PairClassifierConfig(SimilarityConfig):
     calibration_bias: float | int = 0.0
     calibration_bends: list[list[float]] = field(default_factory=list)
     head_trained: bool = False
+    reranker_weight: float | int | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         count = kwargs.pop("num_labels", len(LABELS))

@@ -36,7 +36,7 @@ def best_threshold(scores: ArrayLike, is_similar: ArrayLike, precision: float | 
     precisions = similar[:-1] / (similar + different)[:-1]
     if precisions.max() < precision:
         raise CannotFit(
-            f"No threshold gives a precision of {precision:g}. The best on these pairs is {precisions.max():.3f}."
+            f"No threshold gives a precision of {precision:g}. The best on this data is {precisions.max():.3f}."
         )
     hits = np.where(precisions >= precision, similar[:-1], 0)
     return float(candidates[np.flatnonzero(hits == hits.max())[-1]])

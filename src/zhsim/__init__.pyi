@@ -18,10 +18,11 @@ from .runtime.exporting import export as export
 from .runtime.loading import load as load
 from .runtime.publishing import push as push
 from .scoring import score as score
+from .search.auditing import audit as audit
 from .search.deduplication import dedup as dedup
 from .search.indexing import Index as Index
 from .search.indexing import index as index
-from .search.indexing import match as match
+from .search.matching import match as match
 from .search.mining import faq_pairs as faq_pairs
 from .search.mining import mine_negatives as mine_negatives
 from .serving.server import create_app as create_app

@@ -7,6 +7,7 @@ import gc
 
 import typer
 
+from .audit import audit
 from .calibrate import calibrate
 from .compare import compare
 from .console import ReportingGroup, insisting_on_interrupts, tolerate_console_encoding
@@ -33,7 +34,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_JOBS = (compare, score, index, search, match, dedup, serve)
+_JOBS = (compare, score, index, search, match, audit, dedup, serve)
 for command in (*_JOBS, init, train, evaluate, calibrate, distill, export, pretrain, push):
     # The flags that these do not know are TrainingArguments.
     passes_on = command in (train, distill, pretrain)

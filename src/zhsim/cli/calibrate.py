@@ -7,15 +7,17 @@ import typer
 
 import zhsim
 
+from ..io.language import in_language
 from ..io.tables.grid import ReadOptions
 from .console import print_metrics
-from .options import AsJson, Model, Pairs, Precision, reads_tables
+from .options import AsJson, Language, Model, OnIndex, Pairs, Precision, reads_tables
 
 
 @reads_tables
 def calibrate(
     pairs: Pairs,
     model: Model = None,
+    index: OnIndex = None,
     precision: Precision = None,
     output: Annotated[
         Path | None, typer.Option(help="A new folder for a calibrated copy.", show_default="update the model's folder")
@@ -24,9 +26,13 @@ def calibrate(
         bool, typer.Option("--documents", help="PAIRS holds unlabelled documents: fit HierBert's statistics to them.")
     ] = False,
     as_json: AsJson = False,
+    language: Language = None,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Fit and store a model's threshold, and ERAMM's probabilities, on pairs that it was not trained on."""
-    metrics = zhsim.calibrate(pairs, model, precision=precision, output=output, documents=documents, **reading)
-    print_metrics(metrics, as_json)
+    """Fit and store a model's threshold on pairs that it was not trained on, or an index's on labelled queries."""
+    with in_language(language):
+        metrics = zhsim.calibrate(
+            pairs, model, index=index, precision=precision, output=output, documents=documents, **reading
+        )
+        print_metrics(metrics, as_json)

@@ -14,14 +14,18 @@ from contextlib import contextmanager
 from typing import Any
 
 import typer
+from rich.cells import set_cell_size
 from safetensors import SafetensorError
 from typer.core import TyperGroup
 from wrapt import register_post_import_hook
+
+from ..io.language import gettext as _
 
 # How the library's messages name an argument: `sheet`, `header_row=3`, `quotes=False` or `Index.add`.
 _ARGUMENT = re.compile(r"`(?:Index\.)?(\w+)(?:=([^`]+))?`")
 _REPEAT_SECONDS = 0.1
 _INTERRUPTED = 130
+_SHOWN_CHARACTERS, _SHOWN_CONFUSIONS = 300, 10
 
 
 class ReportingGroup(TyperGroup):
@@ -82,22 +86,46 @@ def use_utf8_output() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
+def print_json(result: object) -> None:
+    use_utf8_output()
+    typer.echo(json.dumps(result, ensure_ascii=False))
+
+
+def one_line(value: object) -> str:
+    """With no control characters, which a terminal would act on."""
+    text = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", "" if value is None else str(value)).strip()
+    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
+
+
 def print_metrics(metrics: dict[str, Any], as_json: bool) -> None:
-    from ..model_cards.card import metric_rows
+    from ..quality.evaluation import translated_rows
+    from ..quality.faq import explained_rows
+
+    def row(title: str, *cells: str) -> None:
+        typer.echo((set_cell_size(title, 18) + "  ".join(cells)).rstrip())
 
     if as_json:
-        typer.echo(json.dumps(metrics))
-        return
-    counted = "pairs" if "pairs" in metrics else "documents"
-    typer.echo(f"{counted.title():<18}{metrics[counted]:,}")
+        return print_json(metrics)
+    counts = {"pairs": _("Pairs"), "documents": _("Documents"), "queries": _("Queries"), "answerable": _("Answerable")}
+    for key in filter(metrics.__contains__, counts):
+        row(counts[key], f"{metrics[key]:,}")
     if "threshold" in metrics:
-        typer.echo(f"{'Threshold':<18}{metrics['threshold']:.4f}")
-    for title, value, interval in metric_rows(metrics):
-        typer.echo(f"{title:<18}{value}" + f"  (95%: {interval})" * bool(interval))
-    if counts := metrics.get("confusion_matrix"):
-        typer.echo(f"\n{'':<10}{'Called similar':>16}{'Called different':>18}")
-        typer.echo(f"{'Similar':<10}{counts['tp']:>16,}{counts['fn']:>18,}")
-        typer.echo(f"{'Different':<10}{counts['fp']:>16,}{counts['tn']:>18,}")
+        row(_("Threshold"), f"{metrics['threshold']:.4f}")
+    if "queries" in metrics:
+        for title, value, meaning in explained_rows(metrics):
+            row(title, f"{value:>6}", meaning)
+        if confused := metrics.get("confused"):
+            typer.echo("\n" + _("The entries most confused"))
+        for pair in (confused or [])[:_SHOWN_CONFUSIONS]:
+            typer.echo(f"{pair['queries']:>5}  {one_line(pair['expected'])} → {one_line(pair['found'])}")
+        return
+    for title, value, interval in translated_rows(metrics):
+        row(title, value, f"(95%: {interval})" * bool(interval))
+    if matrix := metrics.get("confusion_matrix"):
+        typer.echo()
+        row("", set_cell_size(_("Called similar"), 16), _("Called different"))
+        row(_("Similar"), f"{matrix['tp']:<16,}", f"{matrix['fn']:,}")
+        row(_("Different"), f"{matrix['fp']:<16,}", f"{matrix['tn']:,}")
 
 
 @contextmanager

@@ -7,20 +7,24 @@ import typer
 
 import zhsim
 
+from ..io.language import in_language
 from ..io.tables.grid import ReadOptions
 from .console import print_metrics
-from .options import AsJson, Model, Pairs, reads_tables
+from .options import AsJson, Language, Model, OnIndex, Pairs, reads_tables
 
 
 @reads_tables
 def evaluate(
     pairs: Pairs,
     model: Model = None,
+    index: OnIndex = None,
     as_json: AsJson = False,
     html: Annotated[Path | None, typer.Option(help="Write a report with the curves and the worst mistakes.")] = None,
     card: Annotated[bool, typer.Option("--card", help="Add the metrics to the model's card.")] = False,
+    language: Language = None,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Measure a model on labelled pairs."""
-    print_metrics(zhsim.evaluate(pairs, model, html=html, card=card, **reading), as_json)
+    """Measure a model on labelled pairs, or an index on labelled queries."""
+    with in_language(language):
+        print_metrics(zhsim.evaluate(pairs, model, index=index, html=html, card=card, **reading), as_json)

@@ -7,6 +7,7 @@ import typer
 
 import zhsim
 
+from ..io.language import gettext as _
 from ..io.tables.grid import ReadOptions
 from .options import Model, Ray, Reranker, Texts, reads_tables
 
@@ -28,7 +29,7 @@ def index(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Build or update an index of texts, for `zhsim search`. Rows keep their other columns."""
+    """Build or update an index of an FAQ or of texts, for `zhsim search`. Rows keep their other columns."""
     if add + remove + replace > 1 or (by != "text" and not remove):
         raise ValueError("Give only one of --add, --remove and --replace, and --by only with --remove.")
     if no_reranker and (reranker or not replace):
@@ -43,11 +44,15 @@ def index(
 
         rows = Bank.read(texts, reading)  # before the models are loaded
         built = zhsim.Index(output, model, reranker)
-        typer.echo(f"Added {len(built.add(rows, ray=ray)):,} rows.", err=True)
+        typer.echo(_("Added {:,} rows.").format(len(built.add(rows, ray=ray))), err=True)
     else:
         if by != "text" and Path(texts).suffix.lower() not in ("", ".txt"):
             reading.setdefault("text_column", by)
         values = zhsim.read_texts(texts, **reading)["text"]
         built = zhsim.Index(output, model, reranker)
-        typer.echo(f"Removed {built.remove(values, by):,} rows.", err=True)
-    typer.echo(f"{output} has {len(built):,} rows.", err=True)
+        typer.echo(_("Removed {:,} rows.").format(built.remove(values, by)), err=True)
+    summary = _("{index} has {rows:,} rows.")
+    if built.searcher().entries.is_faq:
+        summary = _("{index} has {rows:,} rows: {entries:,} entries, {questions:,} questions.")
+    counts = {"rows": len(built), "entries": built.entry_count, "questions": built.question_count}
+    typer.echo(summary.format(index=output, **counts), err=True)

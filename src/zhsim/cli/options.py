@@ -44,8 +44,13 @@ IndexFolder = Annotated[Path, typer.Argument(metavar="INDEX", help="What `zhsim 
 Moved = Annotated[str | None, typer.Option(help="Where it is now, if it has moved.", show_default="the index's")]
 Reranker = Annotated[str | None, typer.Option(help="A trained ERAMM that confirms the model's candidates.")]
 Threshold = Annotated[
-    float | None, typer.Option(help="The least score of a match.", show_default="the reranker's, or the model's")
+    float | None, typer.Option(help="The least confidence of a match. 0 gives the nearest.", show_default="the index's")
 ]
+OnIndex = Annotated[
+    Path | None,
+    typer.Option(metavar="INDEX", help="PAIRS has queries for this index, each with its right entry or answer."),
+]
+Language = Annotated[str | None, typer.Option(metavar="en|zh", help="Of the output.", show_default="the locale's")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Ray cluster.")]
 Endpoint = Annotated[
     str | None, typer.Option(metavar="URL", help="The Hub to push to, if HF_ENDPOINT is set or it is not Hugging Face.")

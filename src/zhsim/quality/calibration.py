@@ -22,7 +22,9 @@ from ..pipelines.inputs import read_with_origins
 from ..pipelines.text_similarity import TextSimilarityPipeline
 from ..pipelines.threshold import CannotFit
 from ..runtime.loading import is_hierbert, load
+from ..search.indexing import IndexSource
 from .corpus_statistics import MIN_DOCUMENTS, fit_statistics_and_threshold, has_statistics
+from .faq import calibrate_index
 from .fitting import Calibration, check_precision, cross_fit, fit
 from .metrics import Metrics, Predictions, measure, predict
 
@@ -34,6 +36,7 @@ def calibrate(
     pairs: Source,
     model: str | os.PathLike | None = None,
     *,
+    index: IndexSource | None = None,
     precision: float | None = None,
     output: str | os.PathLike | None = None,
     documents: bool = False,
@@ -46,6 +49,7 @@ def calibrate(
     Args:
         pairs: Any source that `read_pairs` takes, with labelled pairs that the model was not trained on.
         model: A checkpoint folder or a Hub repository. None is the default model.
+        index: Fit this index's threshold instead, and its reranker's weight, on queries as `evaluate` takes them.
         precision: Choose the threshold with the most recall at this precision, not the most accurate one.
         output: A new folder for a calibrated copy. Without it, the folder `model` is updated. `documents` needs it.
         documents: `pairs` holds single documents with no labels, to which HierBert's statistics are fitted instead.
@@ -53,6 +57,10 @@ def calibrate(
         reading: The fields of `ReadOptions`.
     """
     check_precision(precision)
+    if index is not None:
+        if output is not None or documents:
+            raise ValueError("An index is calibrated in place, on queries. Leave out `output` and `documents`.")
+        return calibrate_index(pairs, index, model, precision, reading)
     if output is None and not (model is not None and Path(model).is_dir()):
         raise ValueError(f"{model or 'The default model'} is not a folder of yours. Name one for a copy with `output`.")
     if documents and output is None:

@@ -1,33 +1,36 @@
 """Measures a model on labelled pairs, and reports that as one HTML page with no scripts and nothing to fetch."""
 
 import os
-from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 from datasets import Dataset
-from jinja2 import Environment, StrictUndefined
 
 from ..configuration.configuration_base import SimilarityConfig
+from ..io.language import check_language, in_language, render
+from ..io.language import gettext as _
 from ..io.outputs import atomic_file, check_output
 from ..io.tables.grid import ReadOptions
 from ..io.tables.reader import read_pairs
 from ..io.tables.sources import Source
 from ..model_cards.card import metric_rows, record_results
 from ..runtime.loading import ModelSource, as_pipeline
+from ..search.indexing import IndexSource
+from .charts import Chart, line
+from .faq import evaluate_index
 from .metrics import Metrics, Predictions, measure, predict, score_bins
 
-_MISTAKES = 20
+_MISTAKES = 50
 _HISTOGRAM_BINS = 20
-_CURVE_POINTS = 400
 
 
 def evaluate(
     pairs: Source,
     model: ModelSource = None,
     *,
+    index: IndexSource | None = None,
+    language: str | None = None,
     html: str | os.PathLike | None = None,
     card: bool = False,
     **reading: Unpack[ReadOptions],
@@ -37,6 +40,8 @@ def evaluate(
     Args:
         pairs: Any source that `read_pairs` takes, with labels.
         model: A checkpoint folder, a Hub repository or a pipeline. None is the default model.
+        index: Measure this index instead. `pairs` then has queries, each with its right entry or answer, or nothing.
+        language: Of the report: "en" or "zh". By default it is the locale's.
         html: Where to write a report with the curves, the score histogram and the worst mistakes.
         card: Add the metrics to the model card in the checkpoint's folder.
         reading: The fields of `ReadOptions`.
@@ -46,28 +51,23 @@ def evaluate(
         raise ValueError("The metrics can be added only to the card of a model that is named by its folder.")
     if html is not None:
         check_output(Path(html), pairs)
+    check_language(language)
+    if index is not None:
+        if card:
+            raise ValueError("An index has no card. Give `card` or `index`, not both.")
+        with in_language(language):
+            return evaluate_index(pairs, index, model, html, reading)
     dataset = read_pairs(pairs, labelled=True, **reading)
     pipe = as_pipeline(model)
     predictions = predict(pipe, dataset)
     metrics = measure(predictions)
     if html is not None:
-        name = "The default model" if model is None else Path(pipe.model.name_or_path).resolve().name
-        with atomic_file(Path(html)) as staged:
+        with in_language(language), atomic_file(Path(html)) as staged:
+            name = _("The default model") if model is None else Path(pipe.model.name_or_path).resolve().name
             staged.write_text(_render_report(predictions, metrics, dataset, name, pipe.model.config), encoding="utf-8")
     if card and folder is not None:
         record_results(folder, pipe.model.config, dataset.info.dataset_name, metrics)
     return metrics
-
-
-@dataclass(frozen=True)
-class Chart:
-    """Named lines in the unit square."""
-
-    title: str
-    x_label: str
-    y_label: str
-    lines: dict[str, list[tuple[float, float]]]
-    has_diagonal: bool = False
 
 
 def _render_report(
@@ -77,52 +77,58 @@ def _render_report(
     bins = score_bins(predictions.scores, _HISTOGRAM_BINS)
     histogram = {
         name: np.bincount(bins[rows], minlength=_HISTOGRAM_BINS).tolist()
-        for name, rows in (("different", ~is_similar), ("similar", is_similar))
+        for name, rows in ((_("Different"), ~is_similar), (_("Similar"), is_similar))
     }
-    source = (files(__package__) / "report.html").read_text(encoding="utf-8")
-    return (
-        Environment(autoescape=True, undefined=StrictUndefined)
-        .from_string(source)
-        .render(
-            model=model_name,
-            data=dataset.info.dataset_name,
-            metrics=metrics,
-            metric_rows=metric_rows(metrics),
-            thresholds=sorted({config.threshold_for(0), config.threshold_for(2**62)}),
-            is_graded=predictions.is_graded,
-            charts=_charts(predictions, is_similar),
-            histogram=histogram,
-            mistakes=_mistakes(predictions, is_similar, dataset),
-        )
+    thresholds = [round(config.threshold_for(*lengths), 3) for lengths in ((0, 0), (0, 2**62), (2**62, 2**62))]
+    marks = thresholds[:1] if len(set(thresholds)) == 1 else []
+    return render(
+        "quality/report.html",
+        model=model_name,
+        data=dataset.info.dataset_name,
+        metrics=metrics,
+        metric_rows=translated_rows(metrics),
+        thresholds=thresholds,
+        marks=marks,
+        is_graded=predictions.is_graded,
+        charts=_charts(predictions, is_similar, marks),
+        histogram=histogram,
+        mistakes=_mistakes(predictions, is_similar, dataset),
     )
 
 
-def _charts(predictions: Predictions, is_similar: np.ndarray) -> list[Chart]:
+def translated_rows(metrics: Metrics) -> list[tuple[str, str, str]]:
+    """Each metric's name, value and interval."""
+    names = {
+        "Accuracy": _("Accuracy"),
+        "Precision": _("Precision"),
+        "Recall": _("Recall"),
+        "Calibration error": _("Calibration error"),
+    }
+    return [(names.get(name, name), value, interval) for name, value, interval in metric_rows(metrics)]
+
+
+def _charts(predictions: Predictions, is_similar: np.ndarray, marks: list[float]) -> list[Chart]:
     if predictions.is_graded:
-        return [
-            Chart("Score by grade", "Grade", "Mean score", {"": _bin_means(predictions.labels, predictions.scores)})
-        ]
+        means = _bin_means(predictions.labels, predictions.scores)
+        return [Chart(_("Score by grade"), _("Grade"), _("Mean score"), {"": means})]
     from sklearn.metrics import confusion_matrix_at_thresholds  # slow to import
 
     charts = []
     if is_similar.any() and not is_similar.all():
         tn, fp, fn, tp, thresholds = confusion_matrix_at_thresholds(is_similar, predictions.scores)
         recall, precision = tp / (tp + fn), tp / (tp + fp)
-        by_threshold = {"accuracy": (tp + tn) / len(is_similar), "precision": precision, "recall": recall}
-        roc = [(0.0, 0.0), *_line(fp / (fp + tn), recall)]
+        metrics = {_("Accuracy"): (tp + tn) / len(is_similar), _("Precision"): precision, _("Recall"): recall}
+        by_threshold = {name: line(thresholds, values) for name, values in metrics.items()}
+        roc = [(0.0, 0.0), *line(fp / (fp + tn), recall)]
         charts += [
-            Chart("ROC curve", "False positive rate", "Recall", {"": roc}, has_diagonal=True),
-            Chart("Precision and recall", "Recall", "Precision", {"": _line(recall, precision)}),
-            Chart("By threshold", "Threshold", "", {name: _line(thresholds, y) for name, y in by_threshold.items()}),
+            Chart(_("ROC curve"), _("False positive rate"), _("Recall"), {"": roc}, has_diagonal=True),
+            Chart(_("Precision and recall"), _("Recall"), _("Precision"), {"": line(recall, precision)}),
+            Chart(_("By threshold"), _("Threshold"), "", by_threshold, marks=marks),
         ]
     if predictions.are_probabilities:
-        line = _bin_means(predictions.scores, predictions.labels)
-        charts.append(Chart("Calibration", "Score", "Share that is similar", {"": line}, has_diagonal=True))
+        means = _bin_means(predictions.scores, predictions.labels)
+        charts.append(Chart(_("Calibration"), _("Score"), _("Share that is similar"), {"": means}, has_diagonal=True))
     return charts
-
-
-def _line(x: np.ndarray, y: np.ndarray) -> list[tuple[float, float]]:
-    return [(x[i], y[i]) for i in np.unique(np.linspace(0, len(x) - 1, _CURVE_POINTS).astype(int))]
 
 
 def _bin_means(x: np.ndarray, y: np.ndarray) -> list[tuple[float, float]]:
@@ -130,20 +136,19 @@ def _bin_means(x: np.ndarray, y: np.ndarray) -> list[tuple[float, float]]:
     return [(x[bins == index].mean(), y[bins == index].mean()) for index in np.unique(bins)]
 
 
-def _mistakes(predictions: Predictions, is_similar: np.ndarray, dataset: Dataset) -> dict[str, list[dict[str, Any]]]:
+def _mistakes(predictions: Predictions, is_similar: np.ndarray, dataset: Dataset) -> dict[str, tuple[list[dict], int]]:
+    """The worst of each kind, and the count of all."""
     errors = predictions.scores - predictions.labels
     if predictions.is_graded:
-        kinds = {"Scored far above their grade": errors > 0, "Scored far below their grade": errors < 0}
+        kinds = {_("Scored far above their grade"): errors > 0, _("Scored far below their grade"): errors < 0}
     else:
         kinds = {
-            "Different, but called similar": predictions.decisions & ~is_similar,
-            "Similar, but called different": ~predictions.decisions & is_similar,
+            _("Different, but called similar"): predictions.decisions & ~is_similar,
+            _("Similar, but called different"): ~predictions.decisions & is_similar,
         }
     worst_first = np.argsort(-np.abs(errors), kind="stable")
+    worst = {title: worst_first[is_kind[worst_first]].tolist() for title, is_kind in kinds.items()}
     return {
-        title: [
-            dataset[int(row)] | {"score": predictions.scores[row]}
-            for row in worst_first[is_kind[worst_first]][:_MISTAKES]
-        ]
-        for title, is_kind in kinds.items()
+        title: ([dataset[row] | {"score": predictions.scores[row]} for row in rows[:_MISTAKES]], len(rows))
+        for title, rows in worst.items()
     }

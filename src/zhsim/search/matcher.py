@@ -1,6 +1,6 @@
 """A HierBert that finds candidates, and an ERAMM, if there is one, that confirms them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched, islice
 
@@ -45,13 +45,22 @@ class Matcher:
         """The pipeline whose score and threshold count."""
         return self.pipes[-1]
 
-    def encode(self, texts: Sequence[str], ray: str | None = None) -> Iterator[Encoded]:
-        """In batches of bounded size."""
-        streams = [on_cluster(pipe, ray).encode(texts) for pipe in self.pipes]
-        shown = tqdm(texts, "Encoding", unit=" texts", mininterval=1, delay=2, smoothing=0)
+    def encode(
+        self,
+        texts: Sequence[str],
+        ray: str | None = None,
+        as_vectors: Callable[..., Vectors] = Vectors.fused,
+        with_states: bool = True,
+        **options: str,
+    ) -> Iterator[Encoded]:
+        """In batches of bounded size. `options` are the embedder's."""
+        streams = [on_cluster(self.embedder, ray).encode(texts, **options)]
+        if self.reranker is not None and with_states:
+            streams.append(on_cluster(self.reranker, ray).encode(texts))
+        shown = tqdm(texts, "Encoding", unit=" texts", mininterval=1, delay=2, smoothing=0) if len(texts) > 1 else texts
         for window in windows(zip(shown), _BATCH_TOKENS):
             vectors, *states = (list(islice(stream, len(window))) for stream in streams)
-            split = Vectors.fused(vectors, self.model)
+            split = as_vectors(vectors, self.model)
             yield Encoded([text for (text,) in window], split, states[0] if states else None)
         for stream in streams:
             stream.close()

@@ -1,45 +1,39 @@
-"""Brings an index of format 1 up to date.
+"""Encodes an index's rows again: one of an older format, or one that was built on an earlier default model.
 
-Its rows were encoded with their spaces, and with other rules for shared characters. A query no longer is, so those rows
-are encoded again. They keep their numbers and their fields.
+The rows keep their numbers and their fields.
 """
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from ..modeling.shared_characters import SHARED_CHARACTER
+from ..io.tables.faq import FaqRow
+from .bank import Bank
+from .entries import encode_rows
 from .matcher import Matcher
-from .shard import as_batches
-from .storage import LiveShard, Snapshot
-
-_SPACE = re.compile(r"[^\S\r\n]")
+from .storage import INDEX_FORMAT, LiveShard, Snapshot
 
 
-def is_needed(snapshot: Snapshot, matcher: Matcher) -> bool:
-    return snapshot.format_version == 1 and any(_outdated(live, matcher).any() for live in snapshot.shards)
+def encoded_again(snapshot: Snapshot, folder: Path, matcher: Matcher) -> list[LiveShard]:
+    batches = (batch for live in snapshot.shards for batch in _batches(live, snapshot.format_version, matcher))
+    return [LiveShard.write(folder, batches)] if any(map(len, snapshot.shards)) else []
 
 
-def migrated(snapshot: Snapshot, folder: Path, matcher: Matcher) -> Snapshot:
-    outdated = [(live, _outdated(live, matcher)) for live in snapshot.shards]
-
-    def encode(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-        numbers, texts, fields = (batch[name].to_pylist() for name in ("number", "text", "fields"))
-        return as_batches(matcher.encode(texts), iter(numbers), iter(fields))
-
-    batches = chain.from_iterable(live.shard.batches(rows) for live, rows in outdated)
-    kept = [LiveShard(live.shard, live.is_live & ~rows) for live, rows in outdated]
-    return replace(snapshot, shards=[*kept, LiveShard.write(folder, chain.from_iterable(map(encode, batches)))])
-
-
-def _outdated(live: LiveShard, matcher: Matcher) -> np.ndarray:
-    def is_outdated(text: str) -> bool:
-        normalized = matcher.embedder.tokenizer.normalize(text)
-        return len(_SPACE.findall(text)) > normalized.count(" ") or bool(SHARED_CHARACTER.search(text + normalized))
-
-    return live.is_live & np.fromiter(map(is_outdated, live.shard.texts()), bool)
+def _batches(live: LiveShard, version: int, matcher: Matcher) -> Iterator[pa.RecordBatch]:
+    shard, numbers = live.shard, live.shard.column("number").tolist()
+    shard.files[0].check_all()
+    rows = [list(places) for _, places in groupby(np.flatnonzero(live.is_live).tolist(), numbers.__getitem__)]
+    for _, table in groupby(rows, lambda places: tuple(shard.fields(places[0]))):
+        own = list(table)
+        firsts = [places[0] for places in own]
+        if version < INDEX_FORMAT:  # it knew no entries, which its fields may now give
+            bank = Bank.of_rows([(shard.cell("text", first), shard.fields(first)) for first in firsts])
+            faq_rows, is_faq = bank.faq_rows, bank.is_faq
+        else:
+            faq_rows = [FaqRow([shard.cell("text", p) for p in row], shard.cell("answer", row[0])) for row in own]
+            is_faq = bool(shard.column("is_faq")[firsts[0]])
+        fields = [shard.cell("fields", first) for first in firsts]
+        yield from encode_rows(faq_rows, is_faq, [numbers[first] for first in firsts], fields, matcher)

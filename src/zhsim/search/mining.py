@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import accumulate
 from typing import Unpack
 
 import numpy as np
@@ -10,19 +11,23 @@ from datasets import Dataset
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from ..convert.vector_statistics import fitting_texts
 from ..io.tables.grid import ReadOptions
 from ..io.tables.reader import pairs_dataset, read_pairs
 from ..io.tables.sources import Source
 from ..runtime.loading import ModelSource
 from .bank import Bank, read_faq
+from .entries import answer_key, group_rows
 from .matcher import Matcher
+from .phrases import hash_text
 from .shard import scratch_shard
 
 Labelled = tuple[str, str, float, str]  # the two texts, the label and the origin
 
 _NEAREST = 100
 _FAQ_PARTNERS = 4
-_HELD_OUT_SHARE = 0.1
+_HELD_OUT_SHARE = 0.2
+_OFF_TOPIC_DISTANCE = 2  # times as far as the threshold allows
 
 
 def mine_negatives(
@@ -76,16 +81,15 @@ def faq_pairs(
 ) -> tuple[Dataset, Dataset | None]:
     """Training and dev Datasets from questions that are grouped by their answers.
 
-    Each question is paired with up to four others of its answer, and with as many of other answers: its nearest, and
-    one at random. With `hold_out`, a tenth of the questions appear only in the dev pairs. Without it, dev is None.
+    Each question is paired with up to four others of its entry, and with as many of other entries: its nearest, and one
+    at random. Off-topic questions, which teach refusal, are paired with their nearest. With `hold_out`, a fifth of the
+    other wordings appear only in the dev pairs. Without it, dev is None.
     """
-    name, bank, answers = read_faq(faq, reading)
-    matcher, generator = Matcher(model, None), random.Random(seed)
+    name, generator = (source := read_faq(faq, reading)).name, random.Random(seed)
+    bank, all_groups, matcher = faq_groups(source, model)
     keys, texts = bank.keys(matcher.pipes), bank.texts
-    # A question that stands under two answers makes them one.
-    group_of = linked_groups([node for key, answer in zip(keys, answers, strict=True) for node in (key, (answer,))])
     rows = list({key: row for row, key in enumerate(keys)}.values())
-    groups = {row: group_of[keys[row]] for row in rows}
+    groups = {row: all_groups[row] for row in rows}
     members = defaultdict(list)
     for row in generator.sample(rows, len(rows)):
         members[groups[row]].append(row)
@@ -94,8 +98,9 @@ def faq_pairs(
     spare = [row for group in members.values() for row in group[1:]]
     held = set(generator.sample(spare, max(1, round(_HELD_OUT_SHARE * len(spare))))) if hold_out else set()
     kept = [row for row in rows if row not in held]
-    with scratch_shard(matcher, texts) as shard:
-        _, nearest = shard.nearest(shard.vectors, _NEAREST, np.isin(np.arange(len(texts)), kept))
+    strangers = off_topic_questions(texts, matcher)[::2][: len(kept)]  # the others are for checking
+    with scratch_shard(matcher, texts + strangers) as shard:
+        _, nearest = shard.nearest(shard.vectors, _NEAREST, np.isin(np.arange(len(shard)), kept))
     partners = {group: [row for row in own if row not in held] for group, own in members.items()}
 
     def pairs_of(row: int) -> Iterator[Labelled]:
@@ -110,7 +115,31 @@ def faq_pairs(
             yield from ((texts[row], texts[other], label, bank.records[row].origin) for other in others)
 
     train, dev = ([pair for row in part for pair in pairs_of(row)] for part in (kept, sorted(held)))
+    train += [(text, texts[found[0]], 0, name) for text, found in zip(strangers, nearest[len(texts) :], strict=True)]
     return pairs_dataset(train, f"{name} paired by answer"), pairs_dataset(dev, f"{name} (held out)") if dev else None
+
+
+def faq_groups(faq: Bank, model: ModelSource) -> tuple[Bank, list[int], Matcher]:
+    """Every wording, and the number of its entry. A wording that stands in two entries makes them one."""
+    rows = zip(faq.records, faq.faq_rows, strict=True)
+    if not faq.wording_columns and (blank := next((record for record, row in rows if not row.answer), None)):
+        raise ValueError(f"{blank.origin}: the answer is missing. If cells are merged, repeat it in each row.")
+    matcher, wordings = Matcher(model, None), faq.wordings()
+    keys, sizes = list(map(hash_text, wordings.keys(matcher.pipes))), [len(row.questions) for row in faq.faq_rows]
+    standard = [keys[start] for start in accumulate(sizes[:-1], initial=0)]
+    entries = np.repeat(group_rows(standard, [answer_key(row.answer) for row in faq.faq_rows]), sizes).tolist()
+    group_of = linked_groups([node for key, entry in zip(keys, entries, strict=True) for node in (key, (entry,))])
+    return wordings, [group_of[key] for key in keys], matcher
+
+
+def off_topic_questions(texts: list[str], matcher: Matcher) -> list[str]:
+    """The packaged questions that are near to none of `texts`."""
+    packaged = [text for row in fitting_texts().questions for text in row[::2]]
+    packaged += [text for row in fitting_texts().passages for text in row[:2]]
+    with scratch_shard(matcher, texts) as bank, scratch_shard(matcher, packaged) as own:
+        cosines = bank.nearest(own.vectors, 1)[0][:, 0]
+    ceiling = 1 - _OFF_TOPIC_DISTANCE * (1 - matcher.model.config.threshold)
+    return [text for text, cosine in zip(packaged, cosines, strict=True) if cosine < ceiling]
 
 
 def linked_groups[Node: Hashable](ends: Sequence[Node]) -> dict[Node, int]:

@@ -4,7 +4,8 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice, repeat
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ from .checked_file import CheckedFile
 from .matcher import Encoded, Matcher
 from .vectors import Vectors
 
-MAX_EXACT_ROWS = 20_000
+# Comparing every row with every other needs a graph long before one query at a time does.
+MAX_EXACT_ROWS, MAX_EXACT_INDEX_ROWS = 20_000, 200_000
 GRAPH_SUFFIX = ".usearch"
 
 _GRAPH = {"connectivity": 16, "expansion_add": 96, "expansion_search": 96}
@@ -26,31 +28,27 @@ _OVERSAMPLING = 3  # the graph holds sketches, so it is asked for more, and the 
 _CELLS_PER_BATCH = 2**24
 
 
-def check_can_hold(rows: int) -> None:
-    if rows > MAX_EXACT_ROWS:
-        require_extra("index", f"A bank of more than {MAX_EXACT_ROWS:,} texts")
+def check_can_hold(rows: int, max_exact_rows: int) -> None:
+    if rows > max_exact_rows:
+        require_extra("index", f"A bank of more than {max_exact_rows:,} texts")
 
 
-def as_batches(parts: Iterable[Encoded], numbers: Iterator[int], fields: Iterator[str]) -> Iterator[pa.RecordBatch]:
-    for part in parts:
-        size, (dense, terms) = len(part.texts), (part.vectors.dense, part.vectors.terms)
-        columns = {
-            "number": np.fromiter(numbers, np.int64, size),
-            "text": pa.array(part.texts, pa.large_string()),
-            "fields": pa.array(list(islice(fields, size)), pa.large_string()),
-            "dense": pa.FixedSizeListArray.from_arrays(dense.ravel(), dense.shape[1]),
-            "term_columns": pa.ListArray.from_arrays(terms.indptr, terms.indices.astype(np.int32)),
-            "term_values": pa.ListArray.from_arrays(terms.indptr, terms.data),
-        }
-        metadata = {"lexical_size": terms.shape[1]}
-        if part.states is not None:
-            columns["states"] = pa.array([s.half().cpu().numpy().tobytes() for s in part.states], pa.large_binary())
-            metadata["state_size"] = part.states[0].shape[1]
-        yield pa.record_batch(columns, metadata={"sizes": json.dumps(metadata)})
+def as_batch(part: Encoded, columns: dict[str, pa.Array | np.ndarray]) -> pa.RecordBatch:
+    dense, terms = part.vectors.dense, part.vectors.terms
+    columns = columns | {
+        "dense": pa.FixedSizeListArray.from_arrays(dense.ravel(), dense.shape[1]),
+        "term_columns": pa.ListArray.from_arrays(terms.indptr, terms.indices.astype(np.int32)),
+        "term_values": pa.ListArray.from_arrays(terms.indptr, terms.data),
+    }
+    metadata = {"lexical_size": terms.shape[1]}
+    if part.states is not None:
+        columns["states"] = pa.array([s.half().cpu().numpy().tobytes() for s in part.states], pa.large_binary())
+        metadata["state_size"] = part.states[0].shape[1]
+    return pa.record_batch(columns, metadata={"sizes": json.dumps(metadata)})
 
 
 class Shard:
-    """The texts and the token states are memory-mapped, and the vectors are held."""
+    """It is memory-mapped."""
 
     def __init__(self, rows: CheckedFile, graph: CheckedFile | None = None) -> None:
         self.files = [rows] if graph is None else [rows, graph]
@@ -59,27 +57,42 @@ class Shard:
         states = table["states"].chunks if "states" in table.column_names else []
         rows.check_all(but=(chunk.buffers()[-1] for chunk in states))
         self._sizes = json.loads(table.schema.metadata[b"sizes"])
-        self.numbers = table["number"].to_numpy()
-        dense, columns, values = (
-            np.concatenate([chunk.flatten() for chunk in table[name].chunks])
-            for name in ("dense", "term_columns", "term_values")
-        )
-        ends = np.concatenate([[0], *(chunk.value_lengths() for chunk in table["term_values"].chunks)]).cumsum()
-        terms = sparse.csr_array((values, columns, ends), (len(table), self._sizes["lexical_size"]))
-        self.vectors = Vectors(dense.reshape(len(table), -1), terms)
         self._graph: Any = None if graph is None else _open_graph(graph)
 
     @classmethod
-    def write(cls, file: Path, batches: Iterable[pa.RecordBatch]) -> Shard:
+    def write(cls, file: Path, batches: Iterable[pa.RecordBatch], max_exact_rows: int) -> Shard:
         batches = iter(batches)
         first = next(batches)
         with pa.ipc.new_file(str(file), first.schema) as writer:
             for batch in chain([first], batches):
                 writer.write_batch(batch)
         shard = cls(CheckedFile(file))
-        if len(shard) > MAX_EXACT_ROWS:
+        if len(shard) > max_exact_rows:
             shard._add_graph(file.with_suffix(GRAPH_SUFFIX))
         return shard
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        dense, _ = self.lists("dense")
+        (columns, ends), (values, _) = self.lists("term_columns"), self.lists("term_values")
+        terms = sparse.csr_array((values, columns, ends), (len(self), self._sizes["lexical_size"]))
+        return Vectors(dense.reshape(len(self), -1), terms)
+
+    @property
+    def has_graph(self) -> bool:
+        return self._graph is not None
+
+    def column(self, name: str) -> np.ndarray:
+        return self._table[name].to_numpy()
+
+    def lists(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """A column's values end to end, and the offset of each row's."""
+        chunks = self._table[name].chunks
+        lengths = np.concatenate([[0], *(chunk.value_lengths() for chunk in chunks)])
+        return np.concatenate([chunk.flatten() for chunk in chunks]), lengths.cumsum()
+
+    def cell(self, name: str, position: int) -> str:
+        return self._table[name][position].as_py()
 
     def __len__(self) -> int:
         return len(self._table)
@@ -92,18 +105,12 @@ class Shard:
                 yield batch.filter(kept)
             start += len(batch)
 
-    def text(self, position: int) -> str:
-        return self._table["text"][position].as_py()
-
-    def texts(self) -> list[str]:
-        return self._table["text"].to_pylist()
-
     def fields(self, position: int) -> dict[str, Any]:
-        return json.loads(self._table["fields"][position].as_py())
+        return json.loads(self.cell("fields", position))
 
     def field_names(self) -> list[str]:
         """The rows of a batch come from one table."""
-        firsts = (chunk[0].as_py() for chunk in self._table["fields"].chunks if len(chunk))
+        firsts = (first.as_py() for chunk in self._table["fields"].chunks for first in chunk.drop_null()[:1])
         return list(dict.fromkeys(name for fields in firsts for name in json.loads(fields)))
 
     def states(self, position: int) -> torch.Tensor:
@@ -175,7 +182,7 @@ def _open_graph(file: CheckedFile) -> Any:
 @contextmanager
 def scratch_shard(matcher: Matcher, texts: list[str], ray: str | None = None) -> Iterator[Shard]:
     """`texts`, encoded into a temporary file."""
-    check_can_hold(len(texts))
+    check_can_hold(len(texts), MAX_EXACT_ROWS)
     with tempfile.TemporaryDirectory(prefix="zhsim-", ignore_cleanup_errors=True) as folder:
-        batches = as_batches(matcher.encode(texts, ray), iter(range(len(texts))), repeat("{}"))
-        yield Shard.write(Path(folder, "texts.arrow"), batches)
+        batches = (as_batch(part, {}) for part in matcher.encode(texts, ray))
+        yield Shard.write(Path(folder, "texts.arrow"), batches, MAX_EXACT_ROWS)

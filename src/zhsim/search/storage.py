@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -21,9 +21,9 @@ from pyarrow import ArrowException
 from ..configuration.checkpoint_files import read_json
 from ..io.outputs import MANIFEST, flush_to_disk, lock_at, not_ours, read_manifest, shard_files
 from .checked_file import CheckedFile
-from .shard import GRAPH_SUFFIX, Shard
+from .shard import GRAPH_SUFFIX, MAX_EXACT_INDEX_ROWS, Shard
 
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 
 _LOCK = "update.lock"
 _MAX_REMOVED = 0.2
@@ -41,13 +41,19 @@ class LiveShard:
     def write(cls, folder: Path, batches: Iterable[pa.RecordBatch]) -> LiveShard:
         file = folder / f"shard-{uuid.uuid4().hex[:12]}.arrow"
         _record(folder, [file.name, file.with_suffix(GRAPH_SUFFIX).name])
-        shard = Shard.write(file, batches)
+        shard = Shard.write(file, batches, MAX_EXACT_INDEX_ROWS)
         for written in shard.files:
             flush_to_disk(written.path)
         return cls(shard, np.ones(len(shard), dtype=bool))
 
     def __len__(self) -> int:
         return int(self.is_live.sum())
+
+
+class Settings(TypedDict, total=False):
+    centre: list[float]  # what the model makes of any question
+    threshold: float  # these two are set by calibration
+    reranker_weight: float
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,7 @@ class Snapshot:
     models: dict[str, Any]
     shards: list[LiveShard]
     next_number: int
+    settings: Settings
     format_version: int = INDEX_FORMAT
 
 
@@ -73,8 +80,9 @@ def read_snapshot(folder: Path, earlier: Snapshot | None = None) -> Snapshot:
     while True:
         stamp, manifest = manifest_stamp(folder), _read_manifest(folder)
         try:
-            shards = [_read_shard(folder, entry, opened) for entry in manifest["shards"]]
-            return Snapshot(manifest["models"], shards, manifest["next_row"], manifest["format_version"])
+            version, settings = manifest["format_version"], manifest.get("settings", {})
+            shards = [_read_shard(folder, entry, opened, version) for entry in manifest["shards"]]
+            return Snapshot(manifest["models"], shards, manifest["next_row"], settings, version)
         except (OSError, LookupError, TypeError, ArrowException) as error:
             if stamp == manifest_stamp(folder):  # and so not an update that has just deleted a shard
                 raise OSError(f"{folder} is damaged or incomplete. {error}") from error
@@ -91,21 +99,22 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _read_shard(folder: Path, entry: dict[str, Any], opened: dict[Path, Shard]) -> LiveShard:
+def _read_shard(folder: Path, entry: dict[str, Any], opened: dict[Path, Shard], version: int) -> LiveShard:
     sizes = {folder / Path(name).name: size for name, size in entry["files"].items()}
     if cut := next((file for file, size in sizes.items() if file.stat().st_size != size), None):
         raise OSError(f"{cut.name} has the wrong size. Copy or build the index again.")
-    checksums = entry.get("checksums", {})  # format 1 has none, and gains them at its next update
+    checksums = entry.get("checksums", {})  # format 1 has none
     shard = opened.get(min(sizes)) or Shard(*(CheckedFile(file, checksums.get(file.name)) for file in sorted(sizes)))
-    return LiveShard(shard, ~np.isin(shard.numbers, entry["removed"]))
+    places = shard.column("number") if version < 3 else np.arange(len(shard))
+    return LiveShard(shard, ~np.isin(places, entry["removed"]))
 
 
 def check_free(folder: Path, replace: bool) -> dict[str, Any]:
-    """Refuse a folder that is someone else's. Gives the models of an index that is to be replaced."""
+    """Refuse a folder that is someone else's. Gives the manifest of an index that is to be replaced."""
     if read_manifest(folder):
         if not replace:
             raise FileExistsError(f"{folder} is an index already. Use `Index.add`, `Index.remove` or `replace=True`.")
-        return _read_manifest(folder)["models"]
+        return _read_manifest(folder)
     if folder.exists() and not (folder.is_dir() and _has_only_leftovers(folder)):
         raise FileExistsError(f"{folder} already exists and is not an index or an empty folder. Choose a new name.")
     return {}
@@ -130,17 +139,17 @@ def commit(folder: Path, snapshot: Snapshot) -> Snapshot:
         {
             "files": {file.path.name: file.content.size for file in live.shard.files},
             "checksums": {file.path.name: file.checksums() for file in live.shard.files},
-            "removed": live.shard.numbers[~live.is_live].tolist(),
+            "removed": np.flatnonzero(~live.is_live).tolist(),
         }
         for live in shards
     ]
     manifest = {"format_version": INDEX_FORMAT, "next_row": snapshot.next_number, "models": snapshot.models}
     staged = folder / f"index-{uuid.uuid4().hex[:12]}.json"
     _record(folder, [staged.name])
-    staged.write_text(json.dumps(manifest | {"shards": entries}), encoding="utf-8")
+    staged.write_text(json.dumps(manifest | {"settings": snapshot.settings, "shards": entries}), encoding="utf-8")
     flush_to_disk(staged)
     staged.replace(folder / MANIFEST)
-    return Snapshot(snapshot.models, shards, snapshot.next_number)
+    return Snapshot(snapshot.models, shards, snapshot.next_number, snapshot.settings)
 
 
 def _compact(folder: Path, shards: list[LiveShard]) -> list[LiveShard]:

@@ -72,7 +72,7 @@ def fit_topics(model: HierBertForLongTextSimilarity, examples: list[Example]) ->
     features = sqrt_scaled(torch.cat([model.lexical_vectors(part).cpu() for part in parts]))
     count = max(topic_of.values()) + 1
     # For two classes scikit-learn fits one row of weights, which is the difference of a softmax's two.
-    classifier = LogisticRegression(C=_PRIOR_VARIANCE * (2 if count == 2 else 1), tol=1e-6, max_iter=1000)
+    classifier = LogisticRegression(alpha=1 / _PRIOR_VARIANCE / (2 if count == 2 else 1), tol=1e-6, max_iter=1000)
     classifier.fit(features.numpy(), [topic_of[text.number] for text in texts])
     topics = Topics(model.term_features, count)
     topics.weight[-len(classifier.coef_) :] = torch.from_numpy(classifier.coef_)

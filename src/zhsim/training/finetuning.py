@@ -13,7 +13,9 @@ from ..modeling.modeling_base import SimilarityModel
 from ..modeling.modeling_classifier import PairClassifier
 from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from ..modeling.tokenization_zhsim import ZhsimTokenizer
+from ..pipelines.text_similarity import TextSimilarityPipeline
 from ..quality.corpus_statistics import MIN_DOCUMENTS, fit_statistics, has_statistics
+from ..quality.faq import check_reranker
 from ..quality.fitting import Calibration, check_precision
 from ..quality.metrics import Metrics, Predictions
 from ..runtime.loading import is_hierbert, load_weights
@@ -89,6 +91,11 @@ def train(
     if recipe.lora:  # an ordinary checkpoint loads without peft
         network.backbone = network.backbone.merge_and_unload()  # type: ignore[operator]
     metrics = calibrate_or_warn(network.config, predictions, precision)
+    if source.faq and dev is None and tables[1] is not None and network.config.model_type == "eramm":
+        reranker = TextSimilarityPipeline(network.eval(), tokenizer, device=network.device)
+        network.config.reranker_weight = check_reranker(
+            reranker, train, set(tables[1]["text"]), source.miner, run.reading
+        )
     run.finish(network, tokenizer, base_model, data.dev_name, metrics)
     return metrics
 
@@ -114,7 +121,7 @@ def _open_model(
         tokenizer.long_text = start.long_text
     Calibration().store(model.config)
     if isinstance(model, PairClassifier):
-        model.config.head_trained = True
+        model.config.head_trained, model.config.reranker_weight = True, None
     return model.float(), tokenizer, hub_name(source)
 
 

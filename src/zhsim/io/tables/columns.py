@@ -22,10 +22,11 @@ _NAME_PAIRS = [
     ("标准问", "相似问"),
     ("标准问题", "相似问题"),
 ]
-_TEXT_NAMES = {*_STEMS.split(), "content", "title", "内容", "正文", "标准问", "标准问题"}
+_TEXT_NAMES = {*_STEMS.split(), "content", "title", "内容", "正文", "标准问", "标准问题", "標準問", "標準問題"}
 # Those of question banks and help desks. They count where no column has one of the names above.
 _EXAM_NAMES = "题干 題幹 题目 題目 试题 題目內容 题目内容 试题内容"
-_HELP_DESK_NAMES = "问法 提问 咨询内容 常见问题 常見問題 用户问题 用户提问 客户问题 问题内容 问题描述"
+_HELP_DESK_NAMES = """问法 标准问法 主问题 问题标题 standardquestion 提问 咨询内容 常见问题 常見問題 用户问题 用户提问
+    客户问题 问题内容 问题描述"""
 _RARER_TEXT_NAMES = {*_EXAM_NAMES.split(), *_HELP_DESK_NAMES.split()}
 # In order of trust: a table that has been scored has both a label and a score.
 _LABEL_NAMES = [
@@ -33,7 +34,15 @@ _LABEL_NAMES = [
     | {"标签", "標籤", "标注", "是否相似", "是否匹配", "是否重复"},
     {"score", "similarity", "similar", "grade", "match", "相似度", "相似", "分数", "得分", "评分"},
 ]
-_ANSWER_NAMES = {"answer", "reply", "intent", "答案", "回答", "回复", "答复", "意图"}
+_ANSWERS = """answer reply response intent 答案 回答 回复 回覆 答复 答覆 意图 解答
+    标准答案 标准回答 标准回复 答案内容 回复内容 回答内容 回复话术 问题答案 解决方案"""
+_ANSWER_NAMES = set(_ANSWERS.split())
+_WORDINGS_NAME = re.compile(
+    r"(?:(?:相似|类似|相近|近似|同义|扩展|拓展|其他|其它|用户)(?:问法?|问题|问句|说法|問法?|問題)(?:列表)?|问法"
+    r"|(?:similar|alternat(?:e|ive)|other)(?:question|wording)s?|variants?|paraphrases?)[\d一二三四五六七八九十]*"
+)
+_ENTRY_NAMES = "entry expected label 标准问 标准问题 標準問 对应问题 正确问题 期望问题 正确答案 期望答案 标注"
+_ANNOTATION = re.compile(r"(?<=.)[(\[【][^)\]】]{2,}[)\]】]\W*$|[\s_#.*-]")  # as in 问题（必填）
 _OTHER_NAMES = {"id", "index", "序号", "编号", *_ANSWER_NAMES}
 _NOT_TEXTS = _OTHER_NAMES.union(*_LABEL_NAMES)
 _MAX_UNNAMED_GRADE = 10
@@ -68,7 +77,8 @@ def find_texts(names: list[str], columns: Columns, reading: ReadOptions, sides: 
     missing = given.count(None)
     if sides == 1:
         usual, rarer = ([[i] for i in free if keys[i] in tier] for tier in (_TEXT_NAMES, _RARER_TEXT_NAMES))
-        named = usual or rarer
+        named = usual or [found for found in rarer if not _WORDINGS_NAME.fullmatch(keys[found[0]])] or rarer
+        free = [i for i in free if not _WORDINGS_NAME.fullmatch(keys[i])] or free
     else:
         named = [
             [i, j] for a, b in _NAME_PAIRS if a in keys for i in free if keys[i] == a for j in free if keys[j] == b
@@ -116,12 +126,22 @@ def find_label(names: list[str], columns: Columns, texts: list[int], reading: Re
 
 
 def find_answers(names: list[str], text: int, given: str | int | None) -> int | None:
-    """The column that groups an FAQ's questions."""
+    """The column of an FAQ's answers. Of several, the first."""
     if given is not None:
         return _locate(given, names)
-    others = [i for i, name in enumerate(names) if name and i != text]
-    found = [i for i in others if _key(names[i]) in _ANSWER_NAMES] or others
-    return found[0] if len(found) == 1 else None
+    found = (i for i, name in enumerate(names) if i != text and _key(name).rstrip("0123456789") in _ANSWER_NAMES)
+    return next(found, None)
+
+
+def find_expected(header: Sequence[object]) -> str | None:
+    """The name of the column that has each query's right entry, or else its right answer."""
+    tiers = (_ENTRY_NAMES.split(), _ANSWER_NAMES)
+    return next((str(name).strip() for tier in tiers for name in header if _key(name) in tier), None)
+
+
+def find_wordings(names: list[str], text: int) -> list[int]:
+    """The columns with other wordings of an FAQ's question."""
+    return [i for i, name in enumerate(names) if i != text and _WORDINGS_NAME.fullmatch(_key(name))]
 
 
 def holds_labels(cells: Sequence[object]) -> bool:
@@ -154,7 +174,7 @@ def _locate(column: str | int, names: list[str]) -> int:
 
 
 def _key(name: object) -> str:
-    return "" if is_blank(name) else re.sub(r"[\s_#.-]", "", unicodedata.normalize("NFKC", str(name)).casefold())
+    return "" if is_blank(name) else _ANNOTATION.sub("", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
 def _list(names: list[str]) -> str:

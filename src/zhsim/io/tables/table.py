@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
-from .columns import find_label, find_texts, holds_labels, is_header
+from .columns import find_label, find_texts, find_wordings, holds_labels, is_header
 from .grid import Grid, ReadOptions, Row, is_blank
 from .labels import parse_label
 from .sources import Source, open_grids
@@ -56,8 +56,12 @@ class Table:
             self._check_first_row_is_data()
 
     def __iter__(self) -> Iterator[Record]:
+        (text, *_), above = self.text_columns, None
+        wordings = find_wordings(self.names, text) if self._sides == 1 else []
         for number, cells in self._fitted_rows():
-            origin = f"{self.name}, row {number}"
+            if wordings and is_blank(cells[text]) and not all(is_blank(cells[column]) for column in wordings):
+                cells = [*cells[:text], above, *cells[text + 1 :]]  # as a merged cell is saved in a CSV
+            above, origin = cells[text], f"{self.name}, row {number}"
             yield Record(origin, cells, tuple(self._text(cells, column, origin) for column in self.text_columns))
 
     def find_label_column(self) -> int | None:
