@@ -12,7 +12,7 @@ from usearch import index as usearch
 
 import zhsim
 from samples import BAKING, FOOTBALL, PAIRS, TEXTS, learnable_pairs
-from zhsim.search import shard
+from zhsim.search import storage
 
 
 class LikeMps(TorchFunctionMode):
@@ -70,7 +70,7 @@ def test_an_index_is_updated_while_it_is_open_and_tidied_later(make_checkpoint, 
 
 
 def test_usearch_is_never_given_a_path(make_checkpoint, tmp_path, monkeypatch):
-    monkeypatch.setattr(shard, "MAX_EXACT_ROWS", 4)
+    monkeypatch.setattr(storage, "MAX_EXACT_INDEX_ROWS", 4)
     given, folder = [], tmp_path / "索引"
     for name in ("save", "view", "load"):
         method = getattr(usearch.Index, name)

@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer, pipeline
 
 import zhsim
 from samples import random_pairs
-from zhsim.search import checked_file, shard
+from zhsim.search import checked_file, storage
 
 BANK = [text for text, _ in random_pairs(600, longest=30)]
 
@@ -29,7 +29,7 @@ def drop_weights(file, part):
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.9, 1])
 @pytest.mark.parametrize("suffix", ["arrow", "usearch"])
 def test_a_damaged_shard_is_refused(suffix, share, make_checkpoint, tmp_path, monkeypatch):
-    monkeypatch.setattr(shard, "MAX_EXACT_ROWS", 500)
+    monkeypatch.setattr(storage, "MAX_EXACT_INDEX_ROWS", 500)
     zhsim.index(BANK, tmp_path, make_checkpoint("hierbert"))
     zero(next(tmp_path.glob(f"*.{suffix}")), share)
     with pytest.raises(OSError, match="damaged"):

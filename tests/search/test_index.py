@@ -10,11 +10,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import logit
 
 import zhsim
 from helpers import contents, kill_zhsim_when, record_backbone_batches, scores, write_csv, zhsim_command
 from samples import BAKING, FOOTBALL, TEXT_PAIRS, TEXTS, random_pairs
-from zhsim.search import shard
+from zhsim.search import storage
+from zhsim.search.phrases import Phrase
 
 BANK = [*TEXT_PAIRS, FOOTBALL, BAKING, *(text for text, _ in random_pairs(30))]
 FAQ = [("编号", "问题", "答案"), *((f"{row:03}", text, f"=答{row}") for row, text in enumerate(BANK))]
@@ -39,39 +41,41 @@ def rows(index):
     return sorted((hit["row"], hit["text"]) for hit in index.search("退货", 10_000, threshold=0))
 
 
-def test_search_gives_the_best_rows_with_the_pipelines_scores_and_their_columns(model, embedder, tmp_path):
+def test_search_gives_the_best_rows_with_their_columns(model, tmp_path):
     source, folder = write_csv(tmp_path / "faq.csv", FAQ, "gb18030"), tmp_path / "index"
-    assert "has 40 rows" in zhsim_command("index", source, "--output", folder, "--model", model).stderr
+    done = zhsim_command("index", source, "--output", folder, "--model", model)
+    assert "has 40 rows: 40 entries, 40 questions" in done.stderr
     index = zhsim.Index(folder)
-    for query in (*TEXTS, FOOTBALL[:90]):
-        expected = np.array(scores(embedder([(query, text) for text in BANK])))
-        hits = index.search(query, 3, threshold=0)
-        assert scores(hits) == pytest.approx(np.sort(expected)[:-4:-1], abs=1e-5)
-        assert scores(hits) == pytest.approx([expected[hit["row"] - 1] for hit in hits], abs=1e-5)
+    for query, alone in zip(TEXTS, index.search_many(TEXTS, 40, threshold=0), strict=True):
+        assert scores(alone) == sorted(scores(alone), reverse=True) and len({hit["row"] for hit in alone}) == 40
+        assert scores(index.search(query, 3, threshold=0)) == pytest.approx(scores(alone)[:3], abs=1e-4)
+    assert index.search(FOOTBALL[:90], 1, threshold=0)[0]["text"] == FOOTBALL
     found = json.loads(zhsim_command("search", folder, "如何申請退貨", "--top-k", 1, "--json").stdout)
-    assert found == [
-        {"row": 1, "text": "如何申请退货", "score": 1, "relevance": 1, "fields": {"编号": "000", "答案": "=答0"}}
-    ]
+    hit = {"row": 1, "text": "如何申请退货", "matched": "如何申请退货", "score": 1, "relevance": 1}
+    assert found == [hit | {"fields": {"编号": "000", "答案": "=答0"}}]
     assert "1.0000 如何申请退货\n       编号: 000" in zhsim_command("search", folder, "如何申请退货").stdout
     done = zhsim_command("search", folder, "鱼", "--threshold", 1)
     assert done.stdout == "no match\n" and index.search("鱼", 1, threshold=0)[0]["text"][:5] in done.stderr
     assert "QUERY: the text is blank" in zhsim_command("search", folder, " ").stderr
 
 
-def test_the_reranker_reads_only_the_query_and_its_threshold_decides(model, reranker, tmp_path):
-    zhsim.index(BANK, tmp_path, model, reranker)
-    index, scorer = zhsim.Index(tmp_path), zhsim.load(reranker)
+def test_the_reranker_reads_only_the_query_and_can_only_speak_against_a_row(model, reranker, tmp_path):
+    index, plain = zhsim.index(BANK, tmp_path / "a", model, reranker), zhsim.index(BANK, tmp_path / "b", model)
     batches = record_backbone_batches(index.matcher.reranker.model)
-    hits = index.search("怎么退货", len(BANK), threshold=0)
+    hits, before = (one.search("怎么退款", len(BANK), threshold=0, candidates=len(BANK)) for one in (index, plain))
     assert [len(batch) for batch in batches] == [1]
-    assert scores(hits) == pytest.approx(scores(scorer([("怎么退货", hit["text"]) for hit in hits])), abs=1e-3)
-    assert hits == sorted(hits, key=lambda hit: -hit["relevance"])
-    rewording = next(hit for hit in hits if hit["text"] == "如何申请退货")
-    cosine = index.matcher.embedder("怎么退货", "如何申请退货")["score"]
-    assert rewording["relevance"] == pytest.approx((rewording["score"] + cosine + 0.4) / 3, abs=1e-5)
-    third = sorted(scores(hits))[-3]
-    index.matcher.reranker.model.config.set_threshold(third)
-    assert index.search("怎么退货", len(BANK)) == [hit for hit in hits if hit["score"] >= third]
+    hits, before = (sorted(found, key=lambda hit: hit["row"]) for found in (hits, before))
+    own = np.array(
+        scores(
+            index.matcher.reranker(
+                [("怎么退款", Phrase.of(normalized).text) for (normalized,) in index.matcher.reranker.read_texts(BANK)]
+            )
+        )
+    )
+    changes = logit(np.array(scores(hits)) / 0.98) - logit(np.array(scores(before)) / 0.98)
+    assert changes == pytest.approx(own - max(own.max(), 0.5), abs=2e-3) and changes.min() < -0.01
+    index.set_threshold(0.4, reranker_weight=0)
+    assert index.search("怎么退款", threshold=0) == plain.search("怎么退款", threshold=0) and len(batches) == 2
 
 
 @settings(max_examples=15)
@@ -129,7 +133,7 @@ def test_the_command_adds_removes_and_replaces(model, reranker, tmp_path):
 
 
 def test_a_large_bank_is_searched_through_its_graph(embedder, tmp_path, monkeypatch):
-    monkeypatch.setattr(shard, "MAX_EXACT_ROWS", 500)
+    monkeypatch.setattr(storage, "MAX_EXACT_INDEX_ROWS", 500)
     texts, queries = zip(*random_pairs(1500, longest=30), strict=True)
     zhsim.index([*texts, *[texts[0]] * 300], tmp_path, embedder)
     index = zhsim.Index(tmp_path, embedder)
@@ -155,7 +159,7 @@ def test_other_models_are_refused_and_a_moved_or_calibrated_one_is_not(model, re
     assert len(zhsim.Index(folder)) == len(BANK)
     other_head = zhsim.load(reranker)
     other_head.model.head.classifier.weight.data *= 1.1
-    for models in ({"model": make_checkpoint("hierbert")}, {"reranker": other_head}):
+    for models in ({"model": make_checkpoint("hierbert", scoring=False)}, {"reranker": other_head}):
         with pytest.raises(ValueError, match="built with another model"):
             zhsim.Index(folder, **models)
     shutil.rmtree(folder.parent / "model")

@@ -12,7 +12,7 @@ from ..io.tables.sources import Source
 from ..runtime.loading import ModelSource
 from .bank import Bank
 from .clusters import NearMatches, find_representatives
-from .confidence import contradicts
+from .contradictions import contradicts
 from .indexing import Index, IndexSource, as_index
 from .matcher import Matcher
 from .searching import Searcher

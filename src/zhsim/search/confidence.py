@@ -6,21 +6,18 @@ The weights are fitted by `benchmarks/faq_weights.py`, on dev tasks.
 import numpy as np
 from scipy.special import expit
 
-from ..wording.differences import are_opposed, differing_words, have_other_names, numbers
 from .signals import Candidates
 
 THRESHOLD = 0.4
 RIVALS = 20
 UNCHECKED_RERANKER_WEIGHT = 1.0
 
-RANK_WEIGHTS = np.array([1.69, 1.9, 9.27, 12.35, -9.68, 8.79, -4.56, 0.05])
-FAQ_WEIGHTS = np.array([-0.41, 0.34, 1.04, 0.38, -0.58, -2.49, -0.76])
-TOPIC_WEIGHTS = np.array([-2.42, 5.52, 6.96, 8.58, 2.28, 1.51, -1.09])
-LIST_WEIGHTS = np.array([-3.79, 1.03, 5.49, 1.0, -0.68, 4.4])
+RANK_WEIGHTS = np.array([1.28, 2.3, 9.33, 11.86, -9.45, 8.88, -4.51, 0.03])
+FAQ_WEIGHTS = np.array([-0.36, 0.32, 0.94, 0.42, -0.9, -2.12, -0.71])
+TOPIC_WEIGHTS = np.array([-1.78, 4.45, 8.52, 8.93, 2.25, 1.46, -1.17])
+LIST_WEIGHTS = np.array([-3.64, 0.58, 5.9, 0.94, -0.77, 4.65])
 
 _MAX_MARGIN = 6
-_MAX_COMPARED_CHARACTERS = 100
-_MAX_OTHER_SHARE = 0.35  # of two texts, that may differ beside a contradiction
 
 
 def faq_features(signals: np.ndarray, ranks: np.ndarray) -> np.ndarray:
@@ -56,16 +53,3 @@ def confidences(found: Candidates, is_faq: bool, query_passage: float, penalties
 def reranker_penalties(probabilities: np.ndarray, weight: float) -> np.ndarray:
     """A reranker only ever speaks against an entry, so one that calls everything similar changes nothing."""
     return weight * (max(0.5, probabilities.max()) - probabilities)
-
-
-def contradicts(query: str, wording: str) -> bool:
-    """Whether two canonical forms differ by a number, a negation or a name, and by little else."""
-    if max(len(query), len(wording)) > _MAX_COMPARED_CHARACTERS:
-        return False
-    own, other = numbers(query), numbers(wording)
-    has_other_number = bool(set(own) - set(other) and set(other) - set(own))
-    if not (has_other_number or are_opposed(query, wording) or have_other_names(query, wording)):
-        return False
-    *lesser, _ = sorted((len(a) + len(b) for a, b in differing_words(query, wording))) or [0]
-    shared = 2 * len(set(query) & set(wording)) / (len(set(query)) + len(set(wording)))
-    return shared >= 0.5 and sum(lesser) <= _MAX_OTHER_SHARE * (len(query) + len(wording))

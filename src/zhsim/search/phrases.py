@@ -20,7 +20,9 @@ UNIT = re.compile(r"[a-z]+|\d+|[^\W_]")  # a Chinese character, a Latin word or 
 # A term's key ends in its kind: a unit, two units, or the sounds of two.
 KIND_WEIGHTS = np.array([1, 0.5, 0.25, 0], np.float32)
 _MAX_QUESTION_CHARACTERS = 200
-_QUESTION_WORDS = "可以 能不能 怎么办 怎么样 如何 是什么时候 为什么 在哪里 哪些 有没有 多少 需要 我想 我要 你们 一下 吗 的 了"
+_QUESTION_WORDS = (
+    "可以 能不能 怎么办 怎么样 如何 是什么时候 为什么 在哪里 哪些 有没有 多少 需要 我想 我要 你们 一下 吗 的 了"
+)
 
 
 @dataclass(frozen=True, slots=True)

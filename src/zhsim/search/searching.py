@@ -10,6 +10,7 @@ import torch
 
 from ..configuration.configuration_base import check_threshold
 from . import confidence
+from .contradictions import contradicts
 from .entries import Entries
 from .matcher import Matcher
 from .phrases import Phrase
@@ -137,7 +138,8 @@ class Searcher:
         wording = self.canonical(one.wording)
         if wording == query.phrase.canonical:
             return replace(one, score=_SAME_WORDING)
-        if one.score > _CONTRADICTED and confidence.contradicts(query.phrase.canonical, wording):
+        others = map(self.canonical, self.entries.wordings(one.entry))
+        if one.score > _CONTRADICTED and contradicts(query.phrase.canonical, wording, others):
             return replace(one, score=_CONTRADICTED * one.score)
         return one
 
