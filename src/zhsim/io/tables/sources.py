@@ -93,13 +93,18 @@ def _load_from_hub(source: str) -> Any:
     return next(iter(loaded.values()))
 
 
-def _files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+def visible_files(folder: Path) -> list[Path]:
+    """At any depth, without those that a system or an editor keeps for itself."""
     files = sorted(
         file
         for file in folder.rglob("*")
         if file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
     )
-    files = [file for file in files if file.name.lower() not in ("thumbs.db", "desktop.ini")]
+    return [file for file in files if file.name.lower() not in ("thumbs.db", "desktop.ini")]
+
+
+def _files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    files = visible_files(folder)
     # Tables are not joined: a folder of them is likely to hold train, dev and test.
     if other := next((file for file in files if file.suffix.lower() not in suffixes), None):
         raise ValueError(
