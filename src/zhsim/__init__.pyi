@@ -3,6 +3,8 @@ from .configuration.configuration_eramm import ErammConfig as ErammConfig
 from .configuration.configuration_hierbert import HierBertConfig as HierBertConfig
 from .convert.checkpoint import from_backbone as from_backbone
 from .convert.checkpoint import from_state_dict as from_state_dict
+from .duplicates.deduplication import dedup as dedup
+from .duplicates.overlap import overlap as overlap
 from .io.documents import read_document as read_document
 from .io.tables.reader import read_pairs as read_pairs
 from .io.tables.reader import read_texts as read_texts
@@ -19,7 +21,6 @@ from .runtime.loading import load as load
 from .runtime.publishing import push as push
 from .scoring import score as score
 from .search.auditing import audit as audit
-from .search.deduplication import dedup as dedup
 from .search.indexing import Index as Index
 from .search.indexing import index as index
 from .search.matching import match as match

@@ -18,6 +18,7 @@ from .export import export
 from .index import index
 from .init import init
 from .match import match
+from .overlap import overlap
 from .pretrain import pretrain
 from .push import push
 from .score import score
@@ -34,7 +35,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_JOBS = (compare, score, index, search, match, audit, dedup, serve)
+_JOBS = (compare, score, index, search, match, audit, dedup, overlap, serve)
 for command in (*_JOBS, init, train, evaluate, calibrate, distill, export, pretrain, push):
     # The flags that these do not know are TrainingArguments.
     passes_on = command in (train, distill, pretrain)

@@ -8,26 +8,33 @@ import zhsim
 
 from ..io.tables.grid import ReadOptions
 from .console import use_utf8_output
-from .options import Model, OutputTable, Ray, Reranker, Texts, Threshold, reads_tables
+from .options import Model, OutputTable, Ray, Texts, reads_tables
 
 
 @reads_tables
 def dedup(
     texts: Texts,
     model: Model = None,
-    reranker: Reranker = None,
+    reranker: Annotated[
+        str | None, typer.Option(help="A trained ERAMM. The rewordings that it confirms are merged too.")
+    ] = None,
     output: OutputTable = None,
     against: Annotated[
         str | None, typer.Option(metavar="TEXTS", help="Find the rows that duplicate this file's, and not each other.")
     ] = None,
-    threshold: Threshold = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(help="Merge the rewordings with at least this score too.", show_default="the reranker's, or none"),
+    ] = None,
     ray: Ray = None,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Add to each row its cluster, the text that it duplicates, and their score."""
+    """Mark the rows that are safe to delete, and the near ones that a person should look at."""
     use_utf8_output()
     target = output or "-"
-    members = zhsim.dedup(texts, target, model, reranker, against=against, threshold=threshold, ray=ray, **reading)
-    duplicates = sum(member.duplicate_of is not None for member in members)
-    typer.echo(f"{duplicates:,} of {len(members):,} rows are duplicates.", err=True)
+    result = zhsim.dedup(texts, target, model, reranker, against=against, threshold=threshold, ray=ray, **reading)
+    rows, duplicates, to_review, conflicts = result.summary
+    typer.echo(f"{duplicates:,} of {rows:,} rows are duplicates, and {to_review:,} are to review.", err=True)
+    if conflicts:
+        typer.echo(f"Rows that ask the same as another and have a different answer: {conflicts:,}.", err=True)

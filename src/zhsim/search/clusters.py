@@ -13,6 +13,7 @@ from .shard import Shard
 FIRST_COUNT = 10
 
 _MIN_SHARE = 0.1
+_PAIRS_PER_BATCH = 16_384
 
 Matches = dict[int, float]  # scores by position
 _ROUNDS = 4
@@ -25,6 +26,25 @@ class NearMatches:
     bank: Shard
     threshold: float
     conflict: Callable[[int, int], bool]  # of a query and a text of the bank, whatever their score
+    likely: np.ndarray | None = None  # for each query, positions to try however far they are, filled up with -1
+
+    def first_matches(self, count: int) -> tuple[list[Matches], np.ndarray]:
+        """Each query's matches among its `count` nearest and its likely ones, and the positions of those nearest."""
+        cosines, nearest = self.bank.nearest(self.queries.vectors, count)
+        matches = self.passing(range(len(nearest)), cosines, nearest)
+        if self.likely is not None:
+            is_new = (self.likely >= 0) & (self.likely[:, :, None] != nearest[:, None]).all(2)
+            queries, positions = np.nonzero(is_new)[0], self.likely[is_new][:, None]
+            for query, found in zip(queries.tolist(), self.passing_pairs(queries, positions), strict=True):
+                matches[query] |= found
+        return matches, nearest
+
+    def passing_pairs(self, queries: np.ndarray, positions: np.ndarray) -> Iterator[Matches]:
+        """`passing`, for one candidate of each query, whose cosine is not yet known."""
+        for start in range(0, len(queries), _PAIRS_PER_BATCH):
+            own, others = queries[start : start + _PAIRS_PER_BATCH], positions[start : start + _PAIRS_PER_BATCH]
+            cosines = self.queries.vectors[own].cosines_with(self.bank.vectors, others).numpy()
+            yield from self.passing(own.tolist(), cosines, others)
 
     def passing(self, queries: Sequence[int], cosines: np.ndarray, positions: np.ndarray) -> list[Matches]:
         """Of each query's candidates, those that pass. A text is not its own match."""
@@ -68,8 +88,7 @@ class NearMatches:
 
 def find_representatives(near: NearMatches) -> tuple[np.ndarray, np.ndarray]:
     """Each text's representative, which may be itself, and its score with it."""
-    cosines, positions = near.bank.nearest(near.bank.vectors, FIRST_COUNT + 1)
-    matches = near.passing(range(len(positions)), cosines, positions)
+    matches, positions = near.first_matches(FIRST_COUNT + 1)
     neighbours = [dict(own) for own in matches]
     for text, own in enumerate(matches):
         for other, score in own.items():
@@ -88,9 +107,8 @@ def find_representatives(near: NearMatches) -> tuple[np.ndarray, np.ndarray]:
 
 def best_matches(near: NearMatches) -> tuple[np.ndarray, np.ndarray]:
     """Each query's best match in the bank, or -1, and its score."""
-    cosines, positions = near.bank.nearest(near.queries.vectors, FIRST_COUNT)
-    best, scores = np.full(len(positions), -1), np.zeros(len(positions))
-    for text, matches in enumerate(near.passing(range(len(positions)), cosines, positions)):
+    best, scores = np.full(len(near.queries), -1), np.zeros(len(near.queries))
+    for text, matches in enumerate(near.first_matches(FIRST_COUNT)[0]):
         if matches:
             best[text], scores[text] = max(matches.items(), key=lambda match: match[1])
     return best, scores
@@ -105,8 +123,7 @@ def _follow_neighbours(near: NearMatches, neighbours: list[Matches], leaders: np
     if not (moves := list(_wanted_moves(neighbours, leaders.tolist()))):
         return
     texts, targets = np.array(moves).T
-    cosines = near.bank.vectors[texts].cosines_with(near.bank.vectors, targets[:, None]).numpy()
-    for (text, target), matches in zip(moves, near.passing(texts.tolist(), cosines, targets[:, None]), strict=True):
+    for (text, target), matches in zip(moves, near.passing_pairs(texts, targets[:, None]), strict=True):
         has_members = leaders[text] == text and sizes[text] > 1
         if matches and leaders[target] == target and not has_members:
             sizes[leaders[text]] -= 1

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from ..outputs import atomic_file, check_output
 from .table import Table
-from .writers import OutputSchema, check_suffix, json_lines, write_table
+from .writers import OutputSchema, Rows, Sheet, check_suffix, json_lines, write_table
 
 STANDARD_OUTPUT = "-"
 
@@ -46,8 +46,9 @@ def write_extended(
     schema: OutputSchema,
     added: Iterable[tuple[str, type]],
     rows: Iterable[tuple[Sequence[Any], Sequence[Any]]],
+    sheets: Iterable[Sheet] = (),
 ) -> None:
-    """Write each row's own cells and then its added ones. A stream gets JSON Lines."""
+    """Write each row's own cells and then its added ones."""
     columns = {name: schema.types(column) for name, column in own.items()}
     taken = {name.casefold() for name in own}
     for name, kind in added:
@@ -58,8 +59,13 @@ def write_extended(
     schema.check_width(len(columns))
     schema.check_cells(list(columns), "The header")
     joined = ([*(cells[column] for column in own.values()), *new] for cells, new in rows)
+    write_rows(output, columns, joined, sheets)
+
+
+def write_rows(output: Path | TextIO, columns: dict[str, set[type]], rows: Rows, sheets: Iterable[Sheet] = ()) -> None:
+    """A file is written atomically, and a stream gets JSON Lines."""
     if not isinstance(output, Path):
-        output.writelines(f"{line}\n" for line in json_lines(columns, joined))
+        output.writelines(f"{line}\n" for line in json_lines(columns, rows))
         return
     with atomic_file(output) as staged:
-        write_table(staged, columns, joined)
+        write_table(staged, columns, rows, sheets)

@@ -4,12 +4,12 @@ import csv
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import batched
+from itertools import batched, chain, count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .grid import FormattedNumber, is_blank
 
@@ -19,6 +19,14 @@ _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL_CHARACTERS = 1_048_575, 16_384, 32_767
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"\s*[+-]?\d+(\.\d+)?([eE][+-]?\d+)?\s*")
 _BATCH_ROWS = 8192
+
+
+class Sheet(NamedTuple):
+    """A further table, which only a workbook has room for."""
+
+    name: str
+    columns: Mapping[str, type]
+    rows: Rows
 
 
 @dataclass
@@ -61,9 +69,12 @@ def check_suffix(path: Path) -> str:
     return suffix
 
 
-def write_table(path: Path, columns: dict[str, set[type]], rows: Rows) -> None:
+def write_table(path: Path, columns: dict[str, set[type]], rows: Rows, sheets: Iterable[Sheet] = ()) -> None:
     """Write `rows` under `columns`, which gives the types of each column's cells."""
-    _WRITERS[check_suffix(path)](path, columns, rows)
+    if (suffix := check_suffix(path)) == ".xlsx":
+        _write_xlsx(path, columns, rows, sheets)
+    else:
+        _WRITERS[suffix](path, columns, rows)
 
 
 def json_lines(names: Iterable[str], rows: Rows) -> Iterator[str]:
@@ -79,7 +90,8 @@ def _write_json_lines(path: Path, columns: dict[str, set[type]], rows: Rows) -> 
 
 def _write_json(path: Path, columns: dict[str, set[type]], rows: Rows) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
-        file.writelines(f"{',' if row else '['}\n{line}" for row, line in enumerate(json_lines(columns, rows)))
+        file.write("[")
+        file.writelines(f"{',' if row else ''}\n{line}" for row, line in enumerate(json_lines(columns, rows)))
         file.write("\n]\n")
 
 
@@ -91,25 +103,34 @@ def _write_delimited(path: Path, columns: dict[str, set[type]], rows: Rows) -> N
         writer.writerows(map(_as_inert_text, cells) for cells in rows)
 
 
-def _write_xlsx(path: Path, columns: dict[str, set[type]], rows: Rows) -> None:
+def _write_xlsx(path: Path, columns: dict[str, set[type]], rows: Rows, sheets: Iterable[Sheet] = ()) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
     book = Workbook(path, {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True})
-    sheet = book.add_worksheet()
     number_format = cache(lambda code: book.add_format({"num_format": code}))
-    sheet.freeze_panes(1, 0)
-    for column, (name, types) in enumerate(columns.items()):
-        sheet.set_column(column, column, 30 if str in types else 12)
-        sheet.write_string(0, column, name, book.add_format({"bold": True}))
-    for row, cells in enumerate(rows, 1):
-        for column, cell in enumerate(cells):
-            if isinstance(cell, FormattedNumber) and cell.code:
-                sheet.write_number(row, column, cell.value, number_format(cell.code))
-            elif isinstance(cell, int | float) and abs(cell) < 1e15:  # Excel keeps 15 digits, too few for a long id
-                sheet.write(row, column, cell)
-            elif text := _as_text(cell):
-                sheet.write_string(row, column, text)
+
+    def add_sheet(title: str | None, header: dict[str, set[type]], body: Rows) -> None:
+        sheet = book.add_worksheet(title)
+        sheet.freeze_panes(1, 0)
+        for column, (name, types) in enumerate(header.items()):
+            sheet.set_column(column, column, 30 if str in types else 12)
+            sheet.write_string(0, column, name, book.add_format({"bold": True}))
+        for row, cells in enumerate(body, 1):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, FormattedNumber) and cell.code:
+                    sheet.write_number(row, column, cell.value, number_format(cell.code))
+                elif isinstance(cell, int | float) and abs(cell) < 1e15:  # Excel's 15 digits are too few for a long id
+                    sheet.write(row, column, cell)
+                elif text := _as_text(cell):
+                    sheet.write_string(row, column, text)
+
+    add_sheet(None, columns, rows)
+    for name, kinds, body in sheets:
+        rest, titles = iter(body), chain([name], (f"{name} {number}" for number in count(2)))
+        for first in rest:  # a full sheet goes on in another, and an empty one is left out
+            part = chain([first], islice(rest, _XLSX_ROWS - 1))
+            add_sheet(next(titles), {column: {kind} for column, kind in kinds.items()}, part)
     try:
         book.close()
     except FileCreateError as error:

@@ -1,0 +1,1 @@
+"""De-duplication of rows, and copies among documents."""
