@@ -20,15 +20,15 @@ _TAG = regex.compile(
     rf"[(（\[［【〔]\s*(?:{_QUESTION_TYPE}(?:[,，、\s]*{_POINTS})?|{_POINTS})\s*[)）\]］】〕]|^\s*{_QUESTION_TYPE}(?<=[题題])[:：]"
 )
 _COUNT = r"(?:\d{1,4}|[一二三四五六七八九十]{1,3})"
-# A number is part of the question where it opens a list (3、5和7), or is spoken of (第3题怎么做, (2)班).
+# A number is part of the question where it opens a list (3、5和7), or is spoken of (第3题怎么做, (2)班, 163.com).
 _ITEM_NUMBER = regex.compile(
     rf"""^\s*+(?:
         (?:第\s*{_COUNT}\s*[题題]|(?:[qQｑＱ]|[问問]?[题題]目?)\s*\d{{1,4}}(?=\s*[:：.．、]))
             (?:\s*[:：、]|[.．](?!\d)|\s)
             (?!.{{0,6}}(?:[选選][a-dA-D什啥哪]|答案|[么麼何][做解写寫算]|不[会會懂]))
-        | (?:[(（]\s*{_COUNT}\s*[)）]|[①-⒛]|\d{{1,4}}[)）])[.．、]?+
+        | (?:[(（]\s*(?!0|\d{{4}}){_COUNT}\s*[)）]|[①-⒛]|\d{{1,3}}[)）])[.．、]?+
             (?!\s*(?:[班式的、*×÷/+=^①-⒛]|中的|[和与與][(（①-⒛]))
-        | \d{{1,4}}[.．](?=\D|\d{{4}}年)
+        | \d{{1,4}}[.．](?=[^a-z\d]|\d{{4}}年)
         | \d{{1,4}}、(?=\s*+(?:\D|[\d.]+\s*[-+*×÷/＋－]|\d{{4}}\s*年))
         | [一二三四五六七八九十]{{1,3}}(?:、(?![二三四五六七八九十两])|[.．](?![{NUMERALS}]))
     )""",
@@ -40,6 +40,7 @@ _CASE_IS_THE_SUBJECT = regex.compile("基因|大小?[写寫]|小[写寫]|(?i:asc
 
 _THOUSANDS = regex.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
 _ZERO_DECIMALS = regex.compile(r"(?<![\d.])\d++\K\.0+(?![.\d])")
+_MAX_NUMERAL_CHARACTERS = 32
 _FORMAL = "壹贰叁肆伍陆柒捌玖拾佰仟"
 _NUMERAL = regex.compile(
     rf"(?<![\d.])\d++(?:\.\d++)?[百千万亿]+(?![克米瓦卡帕\d{NUMERALS}])"
@@ -68,7 +69,7 @@ _IDLE_SPACE = regex.compile(r"(?<![a-z\d]) | (?![a-z\d])|(?<=[a-z]) (?=\d)|(?<=\
 _SIGNS = str.maketrans("×−–—’", "*---'")
 # 不，要退货 is not 不要退货, and neither is 1,2 twelve.
 _IDLE_BREAK = regex.compile(
-    rf"(?<=\p{{Han}})(?<!(?:^|,)(?:不是?|没有?|别)),"
+    rf"(?<=\p{{Han}})(?<!(?:^|,)(?:不是?|没有?|[别无未否])),"
     rf"|(?<!\p{{Han}}),(?=\p{{Han}})|,(?={_BLANK})"
 )
 
@@ -115,7 +116,7 @@ def without_breaks(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _as_digits(numeral: str) -> str:
-    if _NO_NUMBER.fullmatch(numeral) or len(numeral) > 16:
+    if _NO_NUMBER.fullmatch(numeral) or len(numeral) > _MAX_NUMERAL_CHARACTERS:
         return numeral
     if len(numeral) > 1 and set(numeral) <= set("零〇一二三四五六七八九"):  # digit by digit, with its leading zeros
         return "".join(map(_as_digits, numeral))
