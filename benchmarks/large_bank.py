@@ -1,13 +1,12 @@
-"""Search and de-duplication on 100,000 distinct LCQMC training texts.
+"""Search on 100,000 distinct LCQMC training texts.
 
-python benchmarks/large_bank.py DATA MODELS OUT [search] [dedup]
+python benchmarks/large_bank.py DATA MODELS OUT [search]
 
 MODELS is what speed_models.py makes. OUT keeps the index.
 """
 
 import argparse
 import random
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -94,18 +93,7 @@ def search(data: Path, models: Path, output: Path) -> None:
         rival.close()
 
 
-def dedup(data: Path, models: Path, _: Path) -> None:
-    print("| Texts | Seconds | Peak MB |")
-    for count in (TEXTS // 10, TEXTS):
-        with tempfile.TemporaryDirectory() as scratch:
-            bank, output = write_bank(data, Path(scratch, "bank.txt"), count), Path(scratch, "clusters.csv")
-            print(
-                f"| {count:,} | {time_zhsim('dedup', bank, '--model', models / 'default-int8', '--output', output)} |",
-                flush=True,
-            )
-
-
-SECTIONS = {"build": build, "search": search, "dedup": dedup}
+SECTIONS = {"build": build, "search": search}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

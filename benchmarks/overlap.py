@@ -4,7 +4,7 @@ python benchmarks/overlap.py DATA [COUNT ...] [--split train]
 
 A fifth of the documents are given text from others: a whole copy, a part, a light rewording or a patchwork. The corpus
 has copies of its own, so pairs that were not planted are counted twice: all as wrong, and as right where the two
-untouched documents have 50 or more letters in a row in common.
+documents have 50 or more letters in a row in common.
 """
 
 import argparse
@@ -75,7 +75,7 @@ def share_a_run(first: str, second: str) -> bool:
     return any(other[start : start + COMMON_LETTERS] in runs for start in range(len(other)))
 
 
-def measure(texts: list[str], seed: int) -> list[tuple[int, int]]:
+def measure(texts: list[str], seed: int) -> None:
     planted, pairs = plant(texts, seed)
     pipe = zhsim.load()
     with tempfile.TemporaryDirectory() as folder:
@@ -93,7 +93,6 @@ def measure(texts: list[str], seed: int) -> list[tuple[int, int]]:
         f"| {(right + len(natural)) / len(found):.3f} | {len(pairs)} | {len(extra)} | {dict(missed)} |",
         flush=True,
     )
-    return [tuple(pair) for pair in extra - natural]
 
 
 if __name__ == "__main__":

@@ -99,7 +99,9 @@ def check_result(name, arguments, printed):
     elif name == "train":
         assert f"{zhsim.load(option['--output']).model.config.threshold:.4f}" in printed
     if "--html" in option:
-        assert ("主教练" if name == "compare" else "ROC curve") in Path(option["--html"]).read_text("utf-8")
+        assert {"compare": "主教练", "overlap": "Copied"}.get(name, "ROC curve") in Path(option["--html"]).read_text(
+            "utf-8"
+        )
 
 
 @pages_with("python")

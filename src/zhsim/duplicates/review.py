@@ -18,7 +18,7 @@ from .questions import Question
 Reason = Literal["near", "conflict"]
 
 _PARTNERS = 5
-_MIN_SIMILARITY, _MIN_COSINE = 0.45, 0.8
+_MIN_SIMILARITY, _MIN_COSINE = 0.52, 0.8
 _MAX_ENCODED_CHARACTERS = 200  # in a longer text, near meaning with other words is only a common subject
 _MAX_FULLY_ENCODED = 2000
 _SHOWN_CHARACTERS, _SHOWN_DIFFERENCES, _SHOWN_WORD_CHARACTERS = 1000, 5, 40

@@ -9,6 +9,7 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
 
 from .differences import numbers
 from .ngrams import count_ngrams
@@ -18,6 +19,9 @@ _QUERY_TERMS = 24
 _CANDIDATES = 10
 _COMPARED_CHARACTERS = 1000
 _TERMS_PER_BATCH = 50_000
+_ORDER_WEIGHT = 0.3
+# A reworded question keeps its characters and breaks their pairs. Long texts all have much the same characters.
+_MIN_BIGRAM_WEIGHT, _LONG_CHARACTERS = 0.2, 200
 
 
 class Neighbours(NamedTuple):
@@ -30,11 +34,10 @@ class Neighbours(NamedTuple):
 def nearest_by_wording(texts: Sequence[str], others: Sequence[str] | None = None, count: int = 1) -> Neighbours:
     """Each text's nearest in `others`, or else among the rest of `texts`. `count` is at most 10.
 
-    The similarity is the mean of their TF-IDF cosine and the share of characters that they have in one order.
+    The similarity is a weighted mean of their TF-IDF cosine and the share of characters that they have in one order.
     """
     everything, start = [*texts, *(others or [])], 0 if others is None else len(texts)
-    counts = sparse.hstack([count_ngrams(everything, size) for size in (1, 2)], "csr")
-    vectors = sparse.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(counts))
+    vectors = _term_vectors(everything)
     openings = np.array([text[:_COMPARED_CHARACTERS] for text in everything], object)
     in_order = _alphabetical_neighbours(everything, len(texts), start)
     found = Neighbours(np.zeros((len(texts), count), int), np.zeros((len(texts), count)))
@@ -46,11 +49,21 @@ def nearest_by_wording(texts: Sequence[str], others: Sequence[str] | None = None
         if is_usable.any():
             firsts, seconds = rows[is_usable], candidates[is_usable]
             in_common = cpdist(openings[firsts], openings[seconds], scorer=Indel.normalized_similarity)
-            scores[is_usable] = ((vectors[firsts] * vectors[seconds]).sum(1) + in_common) / 2
+            cosines = (vectors[firsts] * vectors[seconds]).sum(1)
+            scores[is_usable] = (1 - _ORDER_WEIGHT) * cosines + _ORDER_WEIGHT * in_common
         best = np.argsort(-scores, kind="stable")[:, :count]
         found.positions[batch] = np.take_along_axis(candidates, best, 1) - start
         found.similarities[batch] = np.take_along_axis(scores, best, 1).clip(0, 1)
     return found
+
+
+def _term_vectors(texts: list[str]) -> sparse.csr_array:
+    """Unit vectors of the TF-IDF of characters and bigrams."""
+    characters, bigrams = (count_ngrams(texts, size) for size in (1, 2))
+    weights = (characters.sum(1) / _LONG_CHARACTERS).clip(_MIN_BIGRAM_WEIGHT, 1)
+    terms = TfidfTransformer(norm=None, sublinear_tf=True).fit_transform(sparse.hstack([characters, bigrams], "csr"))
+    terms.data *= np.where(terms.indices < characters.shape[1], 1, np.repeat(weights, np.diff(terms.indptr)))
+    return sparse.csr_array(normalize(terms))
 
 
 def _sharing_rare_terms(vectors: sparse.csr_array, count: int, start: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

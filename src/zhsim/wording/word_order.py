@@ -10,7 +10,7 @@ import rjieba
 from rapidfuzz.distance import Postfix, Prefix
 
 _QUESTION_ADVERB = regex.compile("怎么|哪里|什么时候")
-_ADVERBS = [regex.compile(kind) for kind in ("怎么|哪里|什么时候", "能", "现在|最近|[今明昨]天|[今明去]年")]
+_ADVERBS = [regex.compile(kind) for kind in ("怎么|哪里|什么时候", "能", "现在|最近|[今明昨][天晚]|[今明去]年")]
 # Each of these may stand in several places, if it is the only one of its kind.
 _MOVABLE = [
     *_ADVERBS,
@@ -18,7 +18,7 @@ _MOVABLE = [
 ]
 _DESCRIPTION = regex.compile(
     r"[1几][部款首本张]|第\d+[季部册版]|\p{Han}{2}版"
-    "|全集|经典|搞笑|唯美|快速|电视剧|动画片|作文|猜?字谜"
+    r"|\d年级(?:[上下]册)?|[上下]册|高清|可爱|猜生肖|全集|经典|搞笑|唯美|快速|电视剧|动画片|作文|猜?字谜"
 )
 _NEGATED = regex.compile("[不没未别无非].?")
 
@@ -28,12 +28,14 @@ _ORDERED = regex.compile("分别|依次|顺序|大小|位置|[先后比借要说
 
 # One who stands before a verb may be doing it: 老师怎么评价 is not 怎么评价老师.
 _PERSON = regex.compile(
-    "(?:[我你他她人者师生方家客长友妈爸母父孩童妇婆司们谁]|(?<!会)员|(?<!账)户|宝宝|孩子|儿子|女儿)$"
+    "(?:[我你他她人者师生方家客长友妈爸母父孩童妇婆司们谁]|(?<!会)员|(?<!账)户|警察|宝宝|孩子|儿子|女儿)$"
 )
 _TWO_WAY_VERB = regex.compile(
     "[去到来回飞转寄借还送给兑赔爱帮杀骂咬打吃]|[转汇][账入出到]|兑换|评价|[看对]待|支付|投诉|赔偿|称呼"
 )
-_ONE_WAY_VERB = regex.compile("忘|查询|申请|下载|办理|注册|出售|删除|修改|破解|鉴定|加盟|治疗|激活|设置|批发|安装")
+_ONE_WAY_VERB = regex.compile(
+    "忘|改|查|玩|摘|登[录陆]|开通|招聘|辨别|查询|申请|下载|办理|注册|出售|删除|修改|破解|鉴定|加盟|治疗|激活|设置|批发|安装"
+)
 _PREPOSITION = regex.compile("[从向往对比被把给用和]")
 
 
@@ -97,7 +99,7 @@ def _is_object(words: str, verb: str, asked: list[str]) -> bool:
     """Whether `words` are what `verb` is done to, on either side of it, as in 密码怎么改 and 怎么改密码."""
     if len(words) < 2 or _PERSON.search(words) or _PREPOSITION.match(words) or _TWO_WAY_VERB.fullmatch(verb):
         return False
-    if _ONE_WAY_VERB.fullmatch(verb) and not first_verb(words):
+    if _ONE_WAY_VERB.fullmatch(verb.removeprefix("不")) and not first_verb(words):
         return True
     if verb in asked:  # it ends the sentence, so it has no other object
         *_, (_, tag) = rjieba.tag(verb, False)
