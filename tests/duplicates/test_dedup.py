@@ -9,7 +9,7 @@ import pytest
 
 import zhsim
 from helpers import record_backbone_batches, scores, write_csv, zhsim_command
-from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, LEVERS, contract, random_pairs
+from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, contract, random_pairs
 from zhsim.io.tables import writers
 
 CITIES = ["北京", "上海", "广州", "成都"]
@@ -24,7 +24,7 @@ EXAM = [
 
 @pytest.fixture(scope="module")
 def model(make_checkpoint):
-    return make_checkpoint("hierbert", scoring=False, **LEVERS)
+    return make_checkpoint("hierbert", scoring=False)
 
 
 @pytest.fixture(scope="module")

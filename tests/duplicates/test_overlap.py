@@ -8,7 +8,7 @@ from selenium.webdriver.common.by import By
 
 import zhsim
 from helpers import record_backbone_batches, zhsim_command
-from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, LEVERS
+from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN
 
 PROMPT = "阅读下面的材料，根据要求写作。请结合你的学习和生活经历，"
 PROMPT += "写一篇不少于八百字的文章，自拟标题，不要套作，不得抄袭，不得泄露个人信息。"
@@ -31,7 +31,7 @@ SWIMMING_REWORDED = (
 
 @pytest.fixture(scope="module")
 def model(make_checkpoint):
-    return make_checkpoint("hierbert", scoring=False, **LEVERS)
+    return make_checkpoint("hierbert", scoring=False)
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +88,14 @@ def test_a_template_never_counts_even_when_it_is_filled_in(tiny, tmp_path):
     assert len(zhsim.overlap(folder, model=tiny)) == 10
     (pair,) = zhsim.overlap(folder, ignore=folder / "template.txt", model=tiny)
     assert pair == {"document": "b.txt", "source": "c.txt", "coverage": 1, "source_coverage": 1}
+
+
+def test_what_two_documents_both_quote_is_no_copy(tiny, tmp_path):
+    quotation = opening(FOOTBALL, 3)
+    folder = folder_of(tmp_path / "essays", a=f"{PIANO}报道说：“{quotation}”{BAKING}", b=f"“{quotation}”{SWIMMING * 2}")
+    assert zhsim.overlap(folder, model=tiny) == []
+    (folder / "b.txt").write_text(quotation + SWIMMING * 2, encoding="utf-8")
+    assert names(zhsim.overlap(folder, model=tiny)) == [("a", "b")]
 
 
 def test_english_texts_are_compared_by_their_words(tiny, tmp_path):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import zhsim
 from helpers import scores, write_csv, zhsim_command
-from samples import LEVERS, learnable_pairs
+from samples import learnable_pairs
 from zhsim.search import clusters
 from zhsim.search.clusters import NearMatches
 from zhsim.search.matcher import Encoded
@@ -27,7 +27,7 @@ FAQ_ROWS = [("问题", "答案"), *((question, answer) for answer, questions in 
 
 @pytest.fixture(scope="module")
 def model(make_checkpoint):
-    return make_checkpoint("hierbert", scoring=False, **LEVERS)
+    return make_checkpoint("hierbert", scoring=False)
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ Paths = str | os.PathLike | Iterable[str | os.PathLike]
 
 _WORD = regex.compile(r"(?V1)[[\p{L}\p{N}]--\p{Han}]+")
 _NOT_A_LETTER = regex.compile(r"[^\p{L}\p{N}\U00040000-\U000fffff]+")
+_QUOTATION = regex.compile("“[^“”]{1,600}”|「[^「」]{1,600}」")
 _UNASSIGNED = range(0x40000, 0xE0000)
 _TEMPLATE_RUN = 5
 _MIN_OWN_SHARE = 0.3  # a sentence with less of its own is the template's, filled in
@@ -50,6 +51,15 @@ class SplitDocument:
     @cached_property
     def size(self) -> int:
         return sum(len(sentence.letters) for sentence in self.sentences)
+
+    @cached_property
+    def quoted(self) -> set[int]:
+        """The sentences that lie mostly within quotation marks."""
+        is_quoted = bytearray(len(self.text))
+        for quotation in _QUOTATION.finditer(self.text):
+            is_quoted[quotation.start() : quotation.end()] = b"\1" * len(quotation[0])
+        spans = enumerate(sentence.span for sentence in self.sentences)
+        return {i for i, (start, end) in spans if 2 * is_quoted.count(1, start, end) >= end - start}
 
 
 class Template:

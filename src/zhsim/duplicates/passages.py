@@ -1,7 +1,8 @@
 """Aligns candidate pairs of documents, and keeps the passages that were copied."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import torch
 from tqdm.auto import tqdm
@@ -12,7 +13,7 @@ from .candidates import Candidate, needed_letters
 from .documents import SplitDocument
 
 _MAX_GAP = 2  # in sentences, between two links of a passage
-_SCATTERED_SHARE = 0.08
+_SCATTERED_SHARE, _QUOTED_SHARE = 0.08, 0.4
 _LONE_CONTAINMENT = 0.6
 # Two essays on one subject have sentences with a near meaning. Only shared words show that one came from the other.
 _MIN_CONTAINMENT = 0.3
@@ -78,10 +79,16 @@ def _to_encode(copy: Copy, region: list[int], doubtful: set[int]) -> list[str]:
 def _is_enough(copy: Copy) -> bool:
     """One passage that is long enough, or short ones that add up to a fair part of a document."""
     needed, size = needed_letters(copy.document, copy.source), min(copy.document.size, copy.source.size)
-    if any(_shared_letters(copy, passage) >= needed for passage in copy.passages):
-        return True
-    links = [link for passage in copy.passages for link in passage]
-    return _shared_letters(copy, links) >= max(needed, _SCATTERED_SHARE * size)
+    # What both put in quotation marks is from a third source, unless there is little else.
+    unquoted = [
+        [link for link in passage if link.i not in copy.document.quoted or link.j not in copy.source.quoted]
+        for passage in copy.passages
+    ]
+    return (
+        any(_shared_letters(copy, passage) >= needed for passage in unquoted)
+        or _shared_letters(copy, chain(*unquoted)) >= max(needed, _SCATTERED_SHARE * size)
+        or _shared_letters(copy, chain(*copy.passages)) >= max(needed, _QUOTED_SHARE * size)
+    )
 
 
 def _group(links: list[Link]) -> list[list[Link]]:
@@ -101,7 +108,7 @@ def _is_copied(passage: list[Link]) -> bool:
     return sum(link.containment >= _MIN_CONTAINMENT for link in passage) > 1
 
 
-def _shared_letters(copy: Copy, links: list[Link]) -> float:
+def _shared_letters(copy: Copy, links: Iterable[Link]) -> float:
     """A sentence that is repeated counts once."""
     shared: dict[tuple[str, str], float] = {}
     for link in links:
