@@ -24,7 +24,7 @@ Clusters = dict[str, object]
 Method = Callable[[list[str]], Callable[[float], Clusters]]
 
 SETS = {"LCQMC": lcqmc, "BQ": bq}
-WANTED_PRECISION = 0.95
+WANTED_PRECISION, DEV_PAIRS = 0.95, 3000
 
 
 @cache
@@ -98,7 +98,7 @@ def peers(args: argparse.Namespace) -> None:
     }
     print("| Set | Method | Threshold | Precision | Recall |")
     for name, read in SETS.items():
-        dev, test = read(args.data, "dev"), read(args.data, args.split)
+        dev, test = read(args.data, "dev").sample(DEV_PAIRS), read(args.data, args.split)
         for title, (method, thresholds) in methods.items():
             on_dev = method(dev.texts)
             tried = ((*metrics(dev, on_dev(threshold))[:2], threshold) for threshold in thresholds)

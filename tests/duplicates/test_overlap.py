@@ -75,6 +75,12 @@ def test_a_copy_a_part_a_rewording_and_a_patchwork_are_found_in_a_library(defaul
     )
 
 
+def test_a_reworded_passage_is_found_amid_other_text(default, tmp_path):
+    folder = folder_of(tmp_path / "essays", a=FOOTBALL + SWIMMING + BAKING, b=PIANO + SWIMMING_REWORDED)
+    (pair,) = zhsim.overlap(folder, model=default)
+    assert pair["coverage"] == pytest.approx(len(SWIMMING_REWORDED) / len(PIANO + SWIMMING_REWORDED), abs=0.03)
+
+
 def test_a_template_never_counts_even_when_it_is_filled_in(tiny, tmp_path):
     form = "投标人{}郑重承诺，本公司提交的全部材料真实有效，如有虚假，愿意承担由此产生的一切法律责任。"
     folder = folder_of(

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import batched, chain
+from typing import cast
 
 import torch
+from torch.nn import functional
 from tqdm.auto import tqdm
 
+from ..modeling.interface import SentenceModel
 from ..pipelines.sentence_alignment import Link, SentenceAligner
 from ..pipelines.text_similarity import TextSimilarityPipeline
 from .candidates import Candidate, needed_letters
 from .documents import SplitDocument
 
+_SENTENCES_PER_BATCH = 1024
 _MAX_GAP = 2  # in sentences, between two links of a passage
 _SCATTERED_SHARE, _QUOTED_SHARE = 0.08, 0.4
 _LONE_CONTAINMENT = 0.6
@@ -56,10 +60,24 @@ def find_copies(candidates: Sequence[Candidate], pipe: TextSimilarityPipeline) -
                 waiting.append((candidate, [[rows.setdefault(text, len(rows)) for text in side] for side in texts]))
             elif is_enough:
                 yield copy
-    vectors = pipe.embed(tqdm(list(rows)[1:], "Encoding", unit=" sentences", mininterval=1, delay=2, smoothing=0))
-    vectors = torch.cat([vectors.new_zeros(1, vectors.shape[1]), vectors]).float()
+    if not waiting:
+        return
+    vectors = functional.pad(_encode(list(rows)[1:], pipe), (0, 0, 1, 0))
     copies = (_align(candidate, [vectors[side] for side in picked]) for candidate, picked in waiting)
     yield from filter(_is_enough, copies)
+
+
+@torch.no_grad()
+def _encode(sentences: list[str], pipe: TextSimilarityPipeline) -> torch.Tensor:
+    """Unit vectors of their meaning alone, as the aligner weighs the wording itself."""
+    model, vectors = cast(SentenceModel, pipe.model), []
+    model.eval()
+    shown = tqdm(sentences, "Encoding", unit=" sentences", mininterval=1, delay=2, smoothing=0)
+    for batch in batched(shown, _SENTENCES_PER_BATCH, strict=False):
+        segmented = pipe.tokenizer.segment(batch)
+        encoded = model.encode_sentences([[part] for parts in segmented for part in parts])
+        vectors += [torch.stack([encoded[part] for part in parts]).float().sum(0).cpu() for parts in segmented]
+    return functional.normalize(torch.stack(vectors))
 
 
 def _align(candidate: Candidate, vectors: list[torch.Tensor]) -> Copy:
@@ -86,7 +104,7 @@ def _is_enough(copy: Copy) -> bool:
     ]
     return (
         any(_shared_letters(copy, passage) >= needed for passage in unquoted)
-        or _shared_letters(copy, chain(*unquoted)) >= max(needed, _SCATTERED_SHARE * size)
+        or _shared_letters(copy, chain(*unquoted), with_meaning=True) >= max(needed, _SCATTERED_SHARE * size)
         or _shared_letters(copy, chain(*copy.passages)) >= max(needed, _QUOTED_SHARE * size)
     )
 
@@ -108,11 +126,11 @@ def _is_copied(passage: list[Link]) -> bool:
     return sum(link.containment >= _MIN_CONTAINMENT for link in passage) > 1
 
 
-def _shared_letters(copy: Copy, links: Iterable[Link]) -> float:
-    """A sentence that is repeated counts once."""
+def _shared_letters(copy: Copy, links: Iterable[Link], with_meaning: bool = False) -> float:
+    """A repeated sentence counts once. `with_meaning` counts a reworded one for more than the letters that it kept."""
     shared: dict[tuple[str, str], float] = {}
     for link in links:
         own, other = copy.document.sentences[link.i].letters, copy.source.sentences[link.j].letters
         if link.containment >= _MIN_CONTAINMENT:
-            shared[own, other] = link.containment * min(len(own), len(other))
+            shared[own, other] = max(link.containment, link.score * with_meaning) * min(len(own), len(other))
     return sum(shared.values())

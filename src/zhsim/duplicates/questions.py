@@ -104,11 +104,11 @@ def read_question(text: str, cells: Sequence[object], columns: Columns, normaliz
     answer = "" if columns.answer is None or is_blank(cells[columns.answer]) else _joined(cells[columns.answer])
     material = [str(cells[column]) for column in columns.material if not is_blank(cells[column])]
     shown = " | ".join([text, *filter(None, options), *material])
+    stem = without_labels(text)
     if not any(options):
-        text, options = _split_options(text)
+        stem, options = _split_options(stem)
         if options and (own := _OWN_ANSWER.search(options[-1])):
             options[-1], answer = options[-1][: own.start()], answer or own[1]
-    stem = without_labels(text)
     normalized = comparable(normalize(stem))
     keys = [_exact_form(option, normalize) for option in options]
     filled = list(filter(None, keys))
@@ -170,7 +170,7 @@ def _read_answer(answer: str, options: list[str], stem: str, normalize: Normaliz
         if max(places) < len(options):
             chosen = [options[place] for place in places]
             return tuple(chosen if _ASKS_ORDER.search(stem) else sorted(chosen))
-    exact = _exact_form(answer, normalize)
+    exact = _exact_form(_without_marker(answer) if any(options) else answer, normalize)
     if not any(options):
         return (_VERDICTS.get(folded, exact),)
     # Any other answer, such as 2, may count the options, and then it holds only for their order.
