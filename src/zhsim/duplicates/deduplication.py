@@ -99,7 +99,7 @@ def dedup(
     schema = schema_for(target, len(Membership._fields), texts, against)
     bank = Bank.read(texts, reading, schema)
     banks = [bank] if against is None else [Bank.read(against, reading), bank]
-    columns = [find_columns(each, reading.get("label_column")) for each in banks]
+    columns = [find_columns(each, reading.get("label_column") is not None) for each in banks]
     matcher, questions = Matcher(model, reranker), []
     for each, counted in zip(banks, columns, strict=True):
         each.check(matcher.pipes)

@@ -9,7 +9,6 @@ from itertools import pairwise
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from ..io.tables.columns import find_answers
 from ..io.tables.grid import is_blank
 from ..modeling.normalization import comparable
 from ..search.bank import Bank
@@ -51,7 +50,7 @@ _VERDICTS |= dict.fromkeys(["错误", "否", "×", "✗", "f", "false", "n", "no
 class Columns(NamedTuple):
     options: list[int]
     answer: int | None
-    material: list[int]  # what the stem asks about, such as a passage
+    material: list[int]  # a passage that the stem asks about, or an FAQ entry's other wordings
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +64,7 @@ class Question:
     shown_answer: str
 
 
-def find_columns(bank: Bank, answer_column: str | int | None) -> Columns:
+def find_columns(bank: Bank, is_answer_given: bool) -> Columns:
     """By their names, or else by what is in them."""
     names = {column: name for name, column in bank.columns.items() if column != bank.text_column}
     keys = {column: _NOTE.sub("", unicodedata.normalize("NFKC", name).casefold()) for column, name in names.items()}
@@ -74,10 +73,8 @@ def find_columns(bank: Bank, answer_column: str | int | None) -> Columns:
         cells = [str(row.cells[column]) for row in bank.records[:_SAMPLE_ROWS] if not is_blank(row.cells[column])]
         return 2 * sum(bool(pattern.match(cell.strip())) for cell in cells) > len(cells)
 
-    if answer_column is None:
-        answer = next((column for column, key in keys.items() if _ANSWER_NAME.fullmatch(key)), None)
-    else:
-        answer = find_answers([names.get(i, "") for i in range(len(bank.records[0].cells))], -1, answer_column)
+    named = (column for column, key in keys.items() if _ANSWER_NAME.fullmatch(key) and not is_answer_given)
+    answer = next(named, bank.answer_column)
     has_letters = {"a", "b"} <= set(keys.values())
     options = [
         column
@@ -91,7 +88,7 @@ def find_columns(bank: Bank, answer_column: str | int | None) -> Columns:
         between = [column for column in names if bank.text_column < column < last]
         if options := options or (between if len(between) > 1 else []):
             answer = last
-    material = [column for column, key in keys.items() if _MATERIAL_NAME.fullmatch(key)]
+    material = [column for column, key in keys.items() if _MATERIAL_NAME.fullmatch(key) or column in bank.wording_columns]
     if counted := sorted({*options, *material, *([] if answer is None else [answer])}):
         logger.info("%s: these columns count too: %s.", bank.name, ", ".join(names.get(c, str(c + 1)) for c in counted))
     return Columns(options, answer, material)
