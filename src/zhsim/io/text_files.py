@@ -27,10 +27,14 @@ def read_text(path: Path) -> str:
         content = file.read(_MAX_BYTES + 1)
     if len(content) > _MAX_BYTES:
         raise ValueError(f"{path} is over the limit of 1,000,000 characters. Compare it in parts.")
+    return decode_text(content, str(path))
+
+
+def decode_text(content: bytes, name: str) -> str:
     try:
-        return content.decode(_detect_encoding(content, len(content), str(path)))
+        return content.decode(_detect_encoding(content, len(content), name))
     except UnicodeError as error:
-        raise _not_text(str(path)) from error
+        raise _not_text(name) from error
 
 
 class TextFile:
