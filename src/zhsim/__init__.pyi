@@ -1,3 +1,4 @@
+from .comparison.comparing import compare_files as compare_files
 from .comparison.page import comparison_page as comparison_page
 from .configuration.configuration_eramm import ErammConfig as ErammConfig
 from .configuration.configuration_hierbert import HierBertConfig as HierBertConfig

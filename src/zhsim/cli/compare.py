@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
 
 from .options import AsJson, Model
 
@@ -15,40 +16,41 @@ def compare(
     b: Annotated[str, typer.Argument(help="The second text.")],
     model: Model = None,
     files: Annotated[bool, typer.Option("--files", help="A and B name txt, Markdown, docx or PDF files.")] = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Show which parts match.")] = False,
-    html: Annotated[Path | None, typer.Option(help="Write a page with the texts side by side.")] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="List the changes. In JSON, the alignment too.")
+    ] = False,
+    html: Annotated[Path | None, typer.Option(help="Write a page with the changes and both texts.")] = None,
+    output: Annotated[Path | None, typer.Option(help="Write the changes as .xlsx, a row each.")] = None,
+    score: Annotated[
+        bool | None,
+        typer.Option(help="Score the whole texts.", show_default="unless a file has over 50,000 characters"),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score two texts from 0 to 1, and say whether they are similar."""
-    names = (Path(a).name, Path(b).name) if files and Path(a).name != Path(b).name else (a, b) if files else ("A", "B")
-    from ..io.documents import read_document
+    """Score two texts from 0 to 1, and find every change from the first to the second."""
+    from ..comparison.comparing import ComparisonJob
+    from ..comparison.labels import short_of_one
+    from ..comparison.terminal import changes_table, summary
+    from ..io.documents.blocks import Document
 
-    texts = (read_document(a), read_document(b)) if files else (a, b)
-    from ..comparison.page import comparison_page
-    from ..comparison.pieces import short_of_one
-    from ..io.outputs import atomic_file, check_output
-    from ..modeling.tokenization_zhsim import SIDES, TextError
-    from ..runtime.loading import load
-
-    if html is not None:
-        check_output(html, *((Path(a), Path(b)) if files else ()))
-    try:
-        result = load(model)(*texts, explain=explain or html is not None)
-    except TextError as error:
-        _, side, problem = error.args
-        raise ValueError(f"{((a, b) if files else names)[SIDES.index(side)]}: {problem}") from error
-    if html is not None:
-        with atomic_file(html) as staged:
-            staged.write_text(comparison_page(*texts, result, names), encoding="utf-8", errors="replace")
-    if not files and all(map(os.path.isfile, (a, b))):
-        typer.echo("These are the names of files. To compare their contents, add --files.", err=True)
+    if files:
+        job = ComparisonJob.of_files(a, b, model)
+    else:
+        job, score = ComparisonJob([*map(Document.from_text, (a, b))], ("A", "B"), model), score is not False
+        if all(map(os.path.isfile, (a, b))):
+            typer.echo("These are the names of files. To compare their contents, add --files.", err=True)
+    job.write(html, output)
+    scores = job.scores(score, explain and as_json)
     if as_json:
-        typer.echo(json.dumps(result if explain else {key: result[key] for key in ("score", "label")}))
+        typer.echo(json.dumps({**scores, **({"changes": job.changes()} if files or explain or not score else {})}))
         return
-    typer.echo(f"{short_of_one(result['score'], 4):.4f} {result['label']}")
-    if explain:
-        from rich.console import Console
-
-        from ..comparison.terminal import comparison_table
-
-        Console().print(comparison_table(texts, result, names))
+    if scores:
+        typer.echo(f"{short_of_one(scores['score'], 4):.4f} {scores['label']}")
+        if explain and job.comparison.changes:
+            typer.echo("The score says how near the subjects are, and not whether the words are the same.", err=True)
+    if explain or not (scores or html or output):
+        Console().print(changes_table(job.comparison, job.names))
+    elif files or not scores:
+        typer.echo(summary(job.comparison), err=True)
+        if job.comparison.changes and not (html or output):
+            typer.echo("To see the changes, add --explain or --html.", err=True)

@@ -1,1 +1,1 @@
-"""Shows the result of `explain=True`, as a page and in a terminal."""
+"""The changes between two documents, and their views: a page, a terminal table and a spreadsheet."""

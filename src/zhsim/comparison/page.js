@@ -1,40 +1,53 @@
-const marks = new Map();
-for (const mark of document.querySelectorAll("mark")) {
-  for (const match of mark.dataset.matches.split(" ")) {
-    if (!marks.has(match)) marks.set(match, []);
-    marks.get(match).push(mark);
+const stops = [...document.querySelectorAll("#changes > .change")];
+const documents = document.getElementById("documents");
+const cards = new Map([...document.querySelectorAll(".change")].map((card) => [card.dataset.change, card]));
+const marks = Map.groupBy(documents.querySelectorAll("[data-change]"), (mark) => mark.dataset.change);
+const marksOf = (card) => marks.get(card.dataset.change) ?? [];
+const endOf = (card, side) => marksOf(card).find((mark) => mark.closest(side === "0" ? ".old" : ".new"));
+// In a narrow window the documents follow the list, and only one of the two can be in view.
+const isBesideList = () => getComputedStyle(documents).overflowY === "auto";
+let position = 0;
+
+// Scrolls only the pane, where there is one. `scrollIntoView` would also move a page that embeds this one.
+function reveal(element, block) {
+  if (!element) return;
+  if (!isBesideList()) return element.scrollIntoView({ block });
+  const pane = element.closest("main > section");
+  const [box, view] = [element, pane].map((part) => part.getBoundingClientRect());
+  pane.scrollTop += box.top - view.top - Math.max(8, (view.height - box.height) / 3);
+}
+
+function select(card) {
+  document.querySelectorAll(".current").forEach((element) => element.classList.remove("current"));
+  [card, ...marksOf(card)].forEach((element) => element.classList.add("current"));
+  if (!stops.includes(card)) return;
+  position = stops.indexOf(card);
+  document.getElementById("position").textContent = position + 1;
+}
+
+function step(by) {
+  const card = stops.at((position + by) % stops.length);
+  select(card);
+  if (by) reveal(card, "start");
+  if (isBesideList()) reveal(endOf(card, "1") ?? endOf(card, "0"));
+}
+
+document.getElementById("next")?.addEventListener("click", () => step(1));
+document.getElementById("previous")?.addEventListener("click", () => step(-1));
+document.getElementById("print").addEventListener("click", () => print());
+document.querySelector("main").addEventListener("click", ({ target }) => {
+  const card = cards.get(target.closest("[data-change]")?.dataset.change);
+  if (!card || !getSelection().isCollapsed) return;
+  select(card);
+  if (documents.contains(target)) {
+    card.closest("details")?.setAttribute("open", "");
+    reveal(card, "start");
+  } else {
+    reveal(endOf(card, target.closest(".end")?.dataset.side ?? "1") ?? endOf(card, "0"), "center");
   }
-}
-let lit = [];
-
-function light(matches) {
-  lit.forEach((mark) => mark.classList.remove("lit"));
-  lit = matches.flatMap((match) => marks.get(match));
-  lit.forEach((mark) => mark.classList.add("lit"));
-}
-
-// Brings the lit marks to the middle of each pane, except the one that was clicked in.
-function reveal(clicked) {
-  for (const pane of document.querySelectorAll(".text")) {
-    const mark = lit.find((mark) => pane.contains(mark));
-    if (mark && !pane.contains(clicked)) pane.scrollTop = mark.offsetTop - pane.clientHeight / 2;
-  }
-}
-
-for (const type of ["mouseover", "click"]) {
-  document.addEventListener(type, (event) => {
-    const target = event.target.closest("[data-matches]");
-    if (!target) return;
-    light(target.dataset.matches.split(" "));
-    if (type === "click") reveal(target);
-  });
-}
-
-const next = document.getElementById("next");
-let shown = -1;
-next?.addEventListener("click", () => {
-  const changes = next.dataset.changes.trim().split(" ");
-  shown = (shown + 1) % changes.length;
-  light([changes[shown]]);
-  reveal(next);
 });
+
+stops.forEach((card, index) => {
+  for (const side of "01") endOf(card, side)?.setAttribute("data-number", index + 1);
+});
+if (stops.length) step(0);

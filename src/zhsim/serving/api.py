@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
@@ -18,11 +18,13 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..comparison.comparing import ChangeRecord, records
+from ..io.documents.blocks import Document
 from ..modeling.tokenization_zhsim import SIDES, TextError
 from ..quality.metrics import gives_probabilities
 from ..search.searching import Hit
 from .batcher import Overloaded
-from .schemas import MAX_TEXTS, Error, Rank, RerankRequest, SearchRequest, SimilarityRequest
+from .schemas import MAX_TEXTS, CompareRequest, Error, Rank, RerankRequest, SearchRequest, SimilarityRequest
 from .service import IndexUnavailable, Service
 
 _MIN_PROBABILITY = 1e-7  # so that log-odds are finite
@@ -96,6 +98,16 @@ def make_api(service: Service, api_key: str | None) -> FastAPI:
             raise HTTPException(503, str(error)) from error
         except TextError as error:
             raise HTTPException(422, f"query: {error.args[-1]}") from error
+
+    @routes.post("/compare")
+    async def compare(request: CompareRequest, client: Request) -> dict[Literal["changes"], list[ChangeRecord]]:
+        """Every change from one plain text to another."""
+        documents = await asyncio.to_thread(lambda: [*map(Document.from_text, (request.text, request.text_pair))])
+        try:
+            work = service.compare(documents, SIDES)
+        except ValueError as error:
+            raise HTTPException(422, str(error)) from error
+        return {"changes": records((await _while_connected(client, work))[0])}
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -11,8 +11,9 @@ from typing import Any
 import gradio as gr
 from jinja2 import Environment
 
-from ..comparison.page import comparison_page
-from ..io.documents import DOCUMENT_SUFFIXES, read_document
+from ..comparison.page import render_page
+from ..io.documents import DOCUMENT_SUFFIXES, load_document
+from ..io.documents.blocks import Document
 from ..modeling.tokenization_zhsim import SIDES, TextError
 from .batcher import Overloaded
 from .service import Service
@@ -49,12 +50,11 @@ def make_page(service: Service) -> gr.Blocks:
     def compare(text: str, file: str | None, text_pair: str, pair_file: str | None, client: gr.Request) -> str:
         names = (Path(file).name if file else "A", Path(pair_file).name if pair_file else "B")
         with _showing_errors(names):
-            first, second = (_read(*side) for side in ((text, file, names[0]), (text_pair, pair_file, names[1])))
-            page = comparison_page(first, second, result(service.explain(first, second), client), names)
-        style = "width: 100%; height: 32rem; border: 0; background: white"
-        return (
-            f'<iframe title="Comparison" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
-        )
+            documents = [_read(*side) for side in ((text, file, names[0]), (text_pair, pair_file, names[1]))]
+            page = render_page(result(service.compare(documents, names), client), names)
+        style = "width: 100%; height: 90vh; border: 0; background: white"
+        sandbox = "allow-scripts allow-downloads allow-modals"  # for its buttons: stepping, saving and printing
+        return f'<iframe title="Comparison" sandbox="{sandbox}" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
     def search(query: str, client: gr.Request) -> str:
         with _showing_errors(("Query", "Query")):
@@ -81,11 +81,11 @@ def make_page(service: Service) -> gr.Blocks:
     return page.queue(max_size=64)
 
 
-def _read(text: str, file: str | None, name: str) -> str:
+def _read(text: str, file: str | None, name: str) -> Document:
     if file and (text or "").strip():
         raise ValueError(f"{name}: this side has both a text and a file. Clear one of them.")
     try:
-        return read_document(file) if file else text
+        return load_document(file) if file else Document.from_text(text or "")
     except (ValueError, OSError) as error:
         raise ValueError(str(error).replace(str(file), name)) from error  # not the server's own path
 

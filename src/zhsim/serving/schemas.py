@@ -45,6 +45,11 @@ class SearchRequest(BaseModel):
     threshold: float | None = Field(None, ge=0, le=1)
 
 
+class CompareRequest(BaseModel):
+    text: str = Field(examples=["乙方应当支付货款一千元。"])
+    text_pair: str = Field(examples=["乙方应当支付货款九千元。"])
+
+
 class Error(BaseModel):
     error: str
     error_type: str

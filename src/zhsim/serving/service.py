@@ -1,8 +1,11 @@
 """What the API and the page both call."""
 
 import logging
+from collections.abc import Sequence
 from concurrent.futures import Future
 
+from ..comparison.comparing import ComparisonJob
+from ..io.documents.blocks import Document
 from ..modeling.tokenization_zhsim import TextError
 from ..runtime.loading import ModelSource, as_pipeline
 from ..search.indexing import Index, IndexSource, as_index
@@ -33,8 +36,9 @@ class Service:
     def score(self, text: str, others: list[str], truncation: bool) -> Future:
         return self._batcher.submit(self.pipe, [(text, other) for other in others], truncation=truncation)
 
-    def explain(self, text: str, text_pair: str) -> Future:
-        return self._batcher.submit(self._explainer, [(text, text_pair)], explain=True)
+    def compare(self, documents: Sequence[Document], names: Sequence[str]) -> Future:
+        job = ComparisonJob(documents, names, self._explainer)
+        return self._batcher.submit(lambda _: [job.comparison], [job])
 
     def search(self, query: str, top_k: int, threshold: float | None) -> Future:
         return self._batcher.submit(self._search, [query], top_k=top_k, threshold=threshold)

@@ -83,7 +83,8 @@ class Document:
                 footnotes.append(block)
             else:
                 body.append(block)
-        kept = [block for block in (*body, *footnotes, *furniture.values()) if block.text or block.reason]
+        last = sorted(furniture.values(), key=lambda block: FURNITURE.index(block.role))
+        kept = [block for block in (*body, *footnotes, *last) if block.text or block.reason]
         end = 0
         for block in kept:
             block.start = end + len(_SEPARATOR) if end and block.text else end

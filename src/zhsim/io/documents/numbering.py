@@ -1,6 +1,7 @@
 """Clause and page numbers: writing an automatic one, and recognising a typed one."""
 
 import re
+from functools import cache
 
 _DIGITS = "〇一二三四五六七八九"
 _CYCLES = {"ideographTraditional": "甲乙丙丁戊己庚辛壬癸", "ideographZodiac": "子丑寅卯辰巳午未申酉戌亥"}
@@ -61,6 +62,24 @@ def format_number(value: int, style: str) -> str:
     if "Digital" in style:
         return "".join(_DIGITS[int(digit)] for digit in str(value))
     return f"{value:02}" if style == "decimalZero" else str(value)
+
+
+def last_value(number: str) -> int | None:
+    """What a typed number counts: 12 for 第十二条, and 3 for 4.3."""
+    numerals = re.findall(rf"\d+|{_HAN_NUMERAL}+", number)
+    return None if not numerals else int(numerals[-1]) if numerals[-1].isdecimal() else _values().get(numerals[-1])
+
+
+def number_style(number: str) -> str:
+    """The same for all the numbers of one list."""
+    for pattern, first in ((f"{_HAN_NUMERAL}+", "一"), (r"\d+", "1"), ("[a-z]+", "a"), ("[A-Z]+", "A"), ("[①-⑳]", "①")):
+        number = re.sub(pattern, first, number)
+    return re.sub(r"\s|之一|[:：.．、]\s*$", "", number)
+
+
+@cache
+def _values() -> dict[str, int]:
+    return {format_number(value, "chineseCounting"): value for value in range(1, 2000)}
 
 
 def _counted(value: int, digits: str, units: str) -> str:

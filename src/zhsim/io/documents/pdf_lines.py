@@ -59,17 +59,19 @@ def read_lines(glyphs: Iterable[Glyph], rules: Sequence[Rule], page: int) -> lis
     """In the order of drawing, which follows columns and cells, except that what was drawn late is put in its place."""
     runs: list[list[Glyph]] = []
     for glyph in glyphs:
-        if runs and _is_level(last := runs[-1][-1], glyph) and glyph.left > last.left - last.size / 2:
+        if runs and _is_level(end := runs[-1][-1], glyph) and glyph.left > end.left - end.size / 2:
             runs[-1].append(glyph)
         elif not glyph.text.isspace():
             runs.append([glyph])
+    if len(runs) > _MAX_REORDERED_LINES:
+        return [_line(run, rules, page) for run in runs]
     placed: list[list[Glyph]] = []
-    lowest = -float("inf")
+    last, lowest = -1, -float("inf")
     for run in runs:
-        if run[0].baseline > lowest + run[0].size or len(runs) > _MAX_REORDERED_LINES:
-            placed.append(run)
-        else:
-            _place(run, placed)
+        if run[0].baseline > lowest + run[0].size:
+            placed.insert(last := len(placed), run)
+        elif not _join_its_line(run, placed):
+            placed.insert(last := _position(run, placed, last), run)
         lowest = max(lowest, run[0].baseline)
     return [_line(run, rules, page) for run in placed]
 
@@ -110,19 +112,33 @@ def _is_level(a: Glyph, b: Glyph) -> bool:
     return abs(a.baseline - b.baseline) < _SAME_LINE * max(a.size, b.size)
 
 
-def _place(run: list[Glyph], placed: list[list[Glyph]]) -> None:
-    """Puts a run into the line that it is part of, or else before the first line that is beneath it."""
-    left, right, reach = run[0].left, run[-1].right, run[0].size / 2
-    beneath = len(placed)
-    for index, other in enumerate(placed):
-        if other[0].left < right + reach and left - reach < other[-1].right:
-            if _is_level(other[0], run[0]):
-                before = sum(glyph.left < left for glyph in other)
-                other[before:before] = run
-                return
-            if other[0].baseline > run[0].baseline:
-                beneath = min(beneath, index)
-    placed.insert(beneath, run)
+def _overlaps(run: list[Glyph], other: list[Glyph]) -> bool:
+    reach = run[0].size / 2
+    return other[0].left < run[-1].right + reach and run[0].left - reach < other[-1].right
+
+
+def _join_its_line(run: list[Glyph], placed: list[list[Glyph]]) -> bool:
+    for other in placed:
+        if _is_level(other[0], run[0]) and _overlaps(run, other):
+            before = sum(glyph.left < run[0].left for glyph in other)
+            other[before:before] = run
+            return True
+    return False
+
+
+def _position(run: list[Glyph], placed: list[list[Glyph]], last: int) -> int:
+    """Where a run that is not the lowest so far belongs. `last` is where the one before it went."""
+    y, size = run[0].baseline, run[0].size
+    if y > placed[last][0].baseline - size / 2:  # it goes on down its column
+        above = (i for i in range(last, len(placed)) if placed[i][0].baseline < y and _overlaps(run, placed[i]))
+        return max(above, default=last) + 1
+    opens_column = any(other[-1].right < run[0].left and abs(other[0].baseline - y) < 2 * size for other in placed)
+    beneath = (
+        index
+        for index, other in enumerate(placed)
+        if other[0].baseline > y and (not opens_column or _overlaps(run, other))
+    )
+    return next(beneath, len(placed))
 
 
 def _line(glyphs: list[Glyph], rules: Sequence[Rule], page: int) -> Line:
