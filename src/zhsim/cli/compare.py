@@ -16,9 +16,7 @@ def compare(
     b: Annotated[str, typer.Argument(help="The second text.")],
     model: Model = None,
     files: Annotated[bool, typer.Option("--files", help="A and B name txt, Markdown, docx or PDF files.")] = False,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="List the changes. In JSON, the alignment too.")
-    ] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="List the changes. In JSON, the alignment too.")] = False,
     html: Annotated[Path | None, typer.Option(help="Write a page with the changes and both texts.")] = None,
     output: Annotated[Path | None, typer.Option(help="Write the changes as .xlsx, a row each.")] = None,
     score: Annotated[

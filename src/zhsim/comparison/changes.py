@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, groupby, pairwise, zip_longest
+from itertools import accumulate, groupby, zip_longest
 from typing import Literal
 
 import regex
@@ -12,7 +12,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from ..io.documents.blocks import FURNITURE, LINE, Block, Document, Reason
 from ..io.documents.numbering import PAGE_NUMBER
-from .pairing import Pair, Similarity, adjoins, pair_units
+from .pairing import Pair, Similarity, adjoins, between_staying, pair_units
 from .places import Outline, Place
 from .units import Unit, cut_alike, fold, split_units, without_note_numbers
 from .words import FLAGS, Difference, Flag, Span, differences
@@ -32,6 +32,7 @@ class Change:
     spans: tuple[Span, Span]  # an empty one is where the other side's text would stand
     places: tuple[Place | None, Place | None]
     is_moved: bool = False
+    numbers: tuple[str, str] = ("", "")  # the clause's own, with which each span opens
     cells: tuple[int | None, int | None] = (None, None)  # in their rows
     rows: tuple[Block | None, Block | None] = (None, None)
     differences: list[Difference] = field(default_factory=list)  # within the spans
@@ -58,10 +59,9 @@ class Comparison:
         self.links = body.links() + margins.links()
         self.changes = [*self._unread(), *self._with_furniture(list(body.changes()), list(margins.changes()))]
         for change in self.changes:
-            if change.kind == "edited":
-                change.differences = differences(*self.texts(change))
-            elif change.kind in ("renumbered", "moved"):
-                change.differences = [d._replace(flags=frozenset()) for d in differences(*self.texts(change))]
+            if change.kind in ("edited", "renumbered", "moved"):
+                found = differences(*self.texts(change), change.numbers)
+                change.differences = [d if change.kind == "edited" else d._replace(flags=frozenset()) for d in found]
 
     def texts(self, change: Change) -> tuple[str, str]:
         return self.documents[0].text[slice(*change.spans[0])], self.documents[1].text[slice(*change.spans[1])]
@@ -127,10 +127,8 @@ class _Part:
         """In reading order. A move stands where it arrived."""
         taken = {index for pair in self._pairs for index in pair.old}
         arrivals = {index: pair for pair in self._pairs if pair.is_moved for index in pair.new}
-        staying = [pair for pair in self._pairs if not pair.is_moved]
-        first, last = Pair(range(0), range(0)), Pair(*(range(len(units), len(units)) for units in self._sides))
-        for before, pair in pairwise([first, *staying, last]):
-            anchors = self._starts if before is first else _two([end for _, end in self._spans(before)])
+        for before, pair in between_staying(self._pairs, *map(len, self._sides)):
+            anchors = _two([end for _, end in self._spans(before)]) if before.old else self._starts
             for is_taken, run in groupby(range(before.old.stop, pair.old.start), taken.__contains__):
                 if not is_taken:
                     yield self._one_sided(0, list(run), anchors[1])
@@ -139,9 +137,9 @@ class _Part:
                     yield from self._moves([arrivals[index] for index in run if arrivals[index].new.start == index])
                 else:
                     yield self._one_sided(1, list(run), anchors[0])
-            if pair is not last:
+            if pair.old:
                 found = self._compare(pair)
-                if not found and before is not first and adjoins(before, pair) and self._breaks_differ(pair):
+                if not found and before.old and adjoins(before, pair) and self._breaks_differ(pair):
                     found = [self._change("layout", pair)]
                 if found and found[0].kind == "renumbered" and self._crossed_a_number(pair):
                     found[0].kind, found[0].is_moved = "moved", True
@@ -156,7 +154,8 @@ class _Part:
 
     def _change(self, kind: Kind, pair: Pair) -> Change:
         spans, outlines = self._spans(pair), self._comparison.outlines
-        return Change(kind, spans, (outlines[0].place(spans[0][0]), outlines[1].place(spans[1][0])), pair.is_moved)
+        places = outlines[0].place(spans[0][0]), outlines[1].place(spans[1][0])
+        return Change(kind, spans, places, pair.is_moved, _two([unit.number for unit in self._units(pair)]))
 
     def _one_sided(self, side: int, run: list[int], anchor: int) -> Change:
         span = self._sides[side][run[0]].start, self._sides[side][run[-1]].end
@@ -210,7 +209,9 @@ class _Part:
         a, b = units = self._units(pair)
         if a.text == b.text and a.block.cells == b.block.cells:
             return []
-        if a.key == b.key and len(a.block.cells) != len(b.block.cells) and self._comparison.is_typeset:
+        filled = [[fold(cell.text) for cell in unit.block.cells if cell.text] for unit in units]
+        is_guessed = self._comparison.is_typeset and len(a.block.cells) != len(b.block.cells)
+        if a.key == b.key and is_guessed and (filled[0] != filled[1] or not _headings(a, b)):
             return [self._change("layout", pair)]
         changes, ends = [], [a.start, b.start]
         for cells in _facing_cells(a, b):
@@ -253,14 +254,19 @@ class _Part:
 
 def _facing_cells(a: Unit, b: Unit) -> Iterator[tuple[int | None, int | None]]:
     """The indices of the cells that stand for each other. Where a column was added, the headings say which."""
-    rows = [a.block, b.block]
     if len(a.block.cells) == len(b.block.cells):
         yield from enumerate(range(len(a.block.cells)))
         return
-    if a.head and b.head and [len(a.head.cells), len(b.head.cells)] == [len(row.cells) for row in rows]:
-        rows = [a.head, b.head]
-    for _, i, end, j, pair_end in Levenshtein.opcodes(*([fold(cell.text) for cell in row.cells] for row in rows)):
+    rows = _headings(a, b) or [a.block, b.block]
+    keys = ([fold(cell.text) for cell in row.cells] for row in rows)
+    for _, i, end, j, pair_end in Levenshtein.opcodes(*keys).as_list():
         yield from zip_longest(range(i, end), range(j, pair_end))
+
+
+def _headings(a: Unit, b: Unit) -> list[Block]:
+    """The first rows of both tables, if they have a cell above each of these rows' own."""
+    heads = [unit.head for unit in (a, b) if unit.head and len(unit.head.cells) == len(unit.block.cells)]
+    return heads if len(heads) == 2 else []
 
 
 def _parts_alike(text: str, other: str) -> bool:

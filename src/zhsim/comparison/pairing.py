@@ -57,6 +57,12 @@ def pair_units(old: Sequence[Unit], new: Sequence[Unit], similarity: Similarity 
     return [pair for pair in pairing.pairs if pair.can_move or not pair.is_moved]
 
 
+def between_staying(pairs: list[Pair], old_count: int, new_count: int) -> Iterator[tuple[Pair, Pair]]:
+    """Each two neighbours among the pairs that did not move. Empty ones stand for the start and the end."""
+    first, last = Pair(range(0), range(0)), Pair(range(old_count, old_count), range(new_count, new_count))
+    return pairwise([first, *(pair for pair in pairs if not pair.is_moved), last])
+
+
 def adjoins(first: Pair, second: Pair) -> bool:
     return first.old.stop == second.old.start and first.new.stop == second.new.start
 
@@ -70,14 +76,15 @@ class _Pairing:
     def pair_equal_in_order(self) -> None:
         ids: dict[str, int] = {}
         old, new = ([ids.setdefault(unit.body, len(ids)) for unit in units] for units in self._sides)
-        for tag, i, end, j, pair_end in Levenshtein.opcodes(old, new, score_hint=64):
-            if tag == "equal":
+        edits = Levenshtein.opcodes(old, new, score_hint=64).as_list()
+        for index, (tag, i, end, j, pair_end) in enumerate(edits):
+            is_alone = end - i == pair_end - j == 1 and all(
+                other[0] in ("equal", "replace") for other in edits[max(0, index - 1) : index + 2]
+            )
+            # Two clauses that swap their amounts are edited, though each now equals what the other was.
+            if tag == "equal" or (is_alone and self._wording(i, j) >= _FAR_WORDING):
                 for step in range(end - i):
                     self._add(i + step, j + step)
-            # Two clauses that swap their amounts are edited, though each now equals what the other was.
-            elif end - i == pair_end - j == 1 and self._wording(i, j) >= _FAR_WORDING:
-                if old[i + 1 : i + 2] == new[j + 1 : j + 2] and old[max(0, i - 1) : i] == new[max(0, j - 1) : j]:
-                    self._add(i, j)
 
     def pair_equal_anywhere(self) -> None:
         places: tuple[dict[str, deque[int]], ...] = defaultdict(deque), defaultdict(deque)
@@ -142,7 +149,7 @@ class _Pairing:
 
     def _weight(self, pair: Pair) -> int:
         a, b = self._old[pair.old.start], self._new[pair.new.start]
-        return 1 + (len(a.key) + _TITLE_WEIGHT * (a.is_title and a.number == b.number)) * pair.can_move
+        return 1 + (len(a.key) + _TITLE_WEIGHT * (a.is_title and b.is_title)) * pair.can_move
 
     def _add(self, i: int, j: int, can_move: bool = True) -> Pair:
         self._free[0].remove(i)
@@ -191,8 +198,7 @@ class _Pairing:
     def _gaps(self) -> Iterator[tuple[list[int], list[int]]]:
         """The units without a partner between each two pairs that stayed, where both sides have some."""
         self.mark_moves()
-        first, last = Pair(range(0), range(0)), Pair(*(range(len(units), len(units)) for units in self._sides))
-        for a, b in pairwise([first, *(pair for pair in self.pairs if not pair.is_moved), last]):
+        for a, b in between_staying(self.pairs, len(self._old), len(self._new)):
             olds = [i for i in range(a.old.stop, b.old.start) if i in self._free[0]]
             if olds and (news := [j for j in range(a.new.stop, b.new.start) if j in self._free[1]]):
                 yield olds, news

@@ -39,13 +39,8 @@ class Outline:
                 open_clauses.popitem()
             is_named = unit.is_title and len(unit.text) <= _MAX_LABEL + len(unit.number)
             open_clauses[style] = _label(unit.text if is_named or not unit.number else unit.number)
-            # An article's number is enough to find it, and the document's title says nothing.
-            styles = list(open_clauses)
-            first = next(
-                (i for i, name in enumerate(styles) if "条" in name), len(self._starts) > 1 and "heading" in styles
-            )
             self._starts.append(unit.start)
-            self._clauses.append(" ".join([*open_clauses.values()][first:][-_SHOWN_LEVELS:]) or open_clauses[style])
+            self._clauses.append(_path(open_clauses))
 
     def place(self, offset: int, cell: int | None = None) -> Place:
         block = self.block_at(offset)
@@ -67,6 +62,13 @@ class Outline:
 
     def head_of(self, row: Block) -> Block | None:
         return self._heads.get(row.start)
+
+
+def _path(open_clauses: dict[str, str]) -> str:
+    """An article's number is enough to find it, without its chapter's."""
+    styles = list(open_clauses)
+    first = next((index for index, style in enumerate(styles) if "条" in style), 0)
+    return " ".join(list(open_clauses.values())[first:][-_SHOWN_LEVELS:])
 
 
 def _style(unit: Unit) -> str | None:

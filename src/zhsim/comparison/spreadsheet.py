@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 
-from .changes import MINOR, Comparison
+from .changes import MINOR, Change, Comparison
 from .labels import FLAG_LABELS, REASONS, kind_label, place_label, stops
 from .words import Span
 
@@ -24,7 +24,7 @@ def workbook(comparison: Comparison, names: tuple[str, str]) -> bytes:
     plain, bold = book.add_format({"text_wrap": True, "valign": "top"}), book.add_format({"bold": True})
     marked = [book.add_format({"bold": True, "underline": True, "font_color": colour}) for colour in _COLOURS]
     unread = [(None, change) for change in comparison.changes if change.kind == "unread"]
-    sheets = {
+    sheets: dict[str, list[tuple[int | None, Change]]] = {
         "Changes": [*unread, *enumerate(stops(comparison), 1)],
         "Numbering and layout": [(None, change) for change in comparison.changes if change.kind in MINOR],
     }
@@ -41,7 +41,7 @@ def workbook(comparison: Comparison, names: tuple[str, str]) -> bytes:
                 for side, place in enumerate(change.places)
             ]
             sides = (
-                _cells(text, [difference[side] for difference in change.differences])
+                _cells(text, [(d.old, d.new)[side] for d in change.differences])
                 for side, text in enumerate(comparison.texts(change))
             )
             for cells in list(zip_longest(*sides, fillvalue=())) or [((), ())]:

@@ -160,7 +160,7 @@ def _with_numbers(units: list[Unit]) -> list[Unit]:
     for entries in lists.values():
         values = [0, *(last_value(number) or -1 for _, number, _ in entries), 0]
         for index, (unit, number, is_doubtful) in enumerate(entries, 1):
-            counts_along = values[index] in (values[index - 1] + 1, values[index + 1] - 1)
+            counts_along = values[index] in (1, values[index - 1] + 1, values[index + 1] - 1)
             unit.number = number if counts_along or not is_doubtful else ""
     for unit in units:
         unit.body = without_note_numbers(unit.key[len(fold(unit.number)) :])

@@ -21,14 +21,16 @@ _TOKEN = regex.compile(
        | (?P<amount> [¥￥$€£] \ ? {_NUMBER} 元? | (?: {_NUMBER} \ ? (?:[美欧港日]?[元圆]|[角]) )+ )
        | (?P<date> \d{{4}} [-/.] \d\d? [-/.] \d\d?
                  | (?: (?:{_NUMBER}|半) \ ? 个? (?:工作日|自然日|周年|小时|分钟|季度|[年月日天周]) )+ )
-       | (?P<number> [百千万]分之{_NUMBER} | [-−]?{_DIGITS} (?:\ ?[%％‰]|[万亿]|\ ?[a-zA-Zμ]{{1,3}}(?![a-zA-Z]))?
-                   | {_HAN_DIGIT}{{2,24}} | (?<=第){_HAN_DIGIT} | {_HAN_DIGIT}(?=[倍份次名人台件套项期个成折吨米类级笔]) )
+       | (?P<number> [百千万]分之{_NUMBER}
+                   | (?:(?<![a-zA-Z\d])[-−])? {_DIGITS} (?:\ ?[%％‰]|[万亿]|\ ?[a-zA-Zμ]{{1,3}}(?![a-zA-Z]))?
+                   | {_HAN_DIGIT}{{2,24}} | (?<=第){_HAN_DIGIT}
+                   | {_HAN_DIGIT}(?=[倍份次名人台件套项期个成折吨米类级笔]) )
        | (?P<negation> 不得|不能|不可以?|不应当?|不予|无权|无需|无须|没有|禁止|严禁|除外|[不未无非勿否免]
                      | (?i:\b(?:not|no|never|neither|nor|without|cannot)\b) )
        | (?P<obligation> 应当|应该|必须|可以|有权|(?<![相对供响适反效])应(?![用急])|须|(?<![许认])可(?![能靠行])
                        | (?i:\b(?:shall|must|may|should)\b) )
        | (?P<party> [甲乙丙丁买卖供需双各对]方|第三[方人] | [原被]告|用人单位|劳动者
-                  | (?:出租|承租|出卖|买受|委托|受托|发包|承包|转让|受让|借款|贷款|出借|保证|债权|债务|许可|投保|保险)[人方] )
+                  | (?:[出承]租|出卖|买受|[委受]托|[发承]包|[转受]让|[借贷]款|出借|保证|债[权务]|投保|保险)[人方] )
        | [a-zA-Zａ-ｚＡ-Ｚ\xad]+ | \S\p{{M}}*""",
     regex.VERBOSE,
 )
@@ -44,12 +46,16 @@ class Difference(NamedTuple):
     flags: frozenset[Flag]
 
 
-def differences(old: str, new: str) -> list[Difference]:
-    sides = [[token for token in _TOKEN.finditer(text) if fold(token[0])] for text in (old, new)]
+def differences(old: str, new: str, numbers: tuple[str, str]) -> list[Difference]:
+    """`numbers` are the clauses' own. They are no part of what the sentences say."""
+    sides = [
+        [token for token in _TOKEN.finditer(text, len(number)) if fold(token[0])]
+        for text, number in zip((old, new), numbers, strict=True)
+    ]
     ids: dict[str, int] = {}
     codes = ([ids.setdefault(fold(token[0]), len(ids)) for token in tokens] for tokens in sides)
     stretches: list[list[int]] = []
-    for tag, i, end, j, pair_end in Levenshtein.opcodes(*codes, score_hint=64):
+    for tag, i, end, j, pair_end in Levenshtein.opcodes(*codes, score_hint=64).as_list():
         if tag == "equal":
             continue
         # One character in common, between two differences, is chance.
@@ -59,8 +65,10 @@ def differences(old: str, new: str) -> list[Difference]:
         else:
             stretches.append([i, end, j, pair_end])
     found = []
+    if fold(numbers[0]) != fold(numbers[1]):
+        found.append(Difference((0, len(numbers[0].rstrip())), (0, len(numbers[1].rstrip())), frozenset()))
     for i, end, j, pair_end in stretches:
-        spans = _span(sides[0], i, end), _span(sides[1], j, pair_end)
+        spans = _span(sides[0], i, end, numbers[0]), _span(sides[1], j, pair_end, numbers[1])
         flags = {flag for flag in FLAGS if _of(flag, sides[0][i:end]) != _of(flag, sides[1][j:pair_end])}
         if any(_is_in_name(text, span) for text, span in zip((old, new), spans, strict=True)):
             flags.add("party")
@@ -68,10 +76,10 @@ def differences(old: str, new: str) -> list[Difference]:
     return found
 
 
-def _span(tokens: list[regex.Match[str]], start: int, end: int) -> Span:
+def _span(tokens: list[regex.Match[str]], start: int, end: int, number: str) -> Span:
     if start < end:
         return tokens[start].start(), tokens[end - 1].end()
-    return (tokens[start - 1].end(),) * 2 if start else (0, 0)
+    return (tokens[start - 1].end(),) * 2 if start else (len(number),) * 2
 
 
 def _of(flag: Flag, tokens: list[regex.Match[str]]) -> list[str]:

@@ -75,7 +75,8 @@ class Document:
 
     @classmethod
     def from_blocks(cls, blocks: Iterable[Block]) -> Self:
-        body, footnotes, furniture = [], [], {}
+        body, footnotes = [], []
+        furniture: dict[tuple[Role, str], Block] = {}
         for block in blocks:
             if block.role in FURNITURE:
                 furniture.setdefault((block.role, block.text), block)

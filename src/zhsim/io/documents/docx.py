@@ -25,6 +25,7 @@ _NOT_SHOWN = {"del", "moveFrom", "pPr", "rPr", "sdtPr", "sdtEndPr", "instrText",
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _GRAPHICS = {"drawing", "pict", "object"}
 _PARTS_OF_GRAPHICS = {"blip": "embed", "imagedata": "id", "chart": "id", "relIds": "dm", "contentPart": "id"}
+_PAGE_FIELD = re.compile(r"(?i)\s*PAGE(?:\s|$)")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, LookupError, ValueError, RuntimeError, OverflowError)
 
 
@@ -146,6 +147,7 @@ class _PartReader:
     def __init__(self, package: _Package, part: str) -> None:
         self._package, self.links = package, package.links(part)
         self._fields: list[bool] = []  # for each open field, whether its result has begun. They can span paragraphs.
+        self._is_page_number = False  # whose saved result is that of whichever page was drawn last
 
     def blocks(self, container: Element) -> list[Block]:
         blocks: list[Block] = []
@@ -196,6 +198,10 @@ class _PartReader:
                     text = (element.text or "").upper() if caps else element.text or ""
                 case "sym" | "symEx":
                     text = symbol(element.get("font", ""), int(element.get("char", "20"), 16))
+                case "instrText" if _PAGE_FIELD.match(element.text or ""):
+                    self._is_page_number = True
+                case "fldSimple" if _PAGE_FIELD.match(element.get("instr", "")):
+                    text = "1"
                 case "fldChar":
                     self._read_field_mark(element, paragraph)
                 case "footnoteReference" | "endnoteReference":
@@ -235,9 +241,12 @@ class _PartReader:
             elif entries := mark.findall("ffData/ddList/listEntry"):
                 paragraph.runs.append((entries[int(value_of(mark, ".//result", "0"))].get("val", ""), Style()))
         elif self._fields and kind == "separate":
-            self._fields[-1] = True
+            self._fields[-1] = not self._is_page_number
         elif self._fields:
             self._fields.pop()
+            if self._is_page_number and all(self._fields):
+                paragraph.runs.append(("1", Style()))
+            self._is_page_number = False
 
     def _read_graphic(self, graphic: Element) -> Iterator[Block]:
         for element in _children(graphic, ("txbxContent", "textpath", *_PARTS_OF_GRAPHICS)):

@@ -12,7 +12,8 @@ from .blocks import SUPERSCRIPTS, Block, note_mark, unread, with_role
 from .numbering import PAGE_NUMBER
 from .pdf_content import PageContent, read_pages
 from .pdf_lines import Line, body_size, paragraphs, read_lines
-from .pdf_tables import Table, split_off_tables, with_unruled_tables
+from .pdf_tables import Table, split_off_tables
+from .pdf_unruled import with_unruled_tables
 
 # Shares of the page's height, from its top or bottom edge.
 _MARGIN, _OUTER_MARGIN = 0.16, 0.075
@@ -143,8 +144,8 @@ def _mark_reference(body: list[Line], note: Line, number: str) -> bool:
 def _take_furniture(pages: list[_Page], size: float) -> Iterator[Block]:
     """Lines at the edge of the page that recur there, are page numbers, or are small print in the outer margin."""
     edges = [(page, role, _edge_lines(page, role)) for page in pages for role in ("header", "footer")]
-    counts = Counter(key for _, _, lines in edges for line, _ in lines for key in _keys(line))
-    seen = set()
+    counts = Counter(key for _, _, lines in edges for line, _ in lines for key in set(_keys(line)))
+    seen: set[str] = set()
     for page, role, lines in edges:
         taken = 0
         for index, (line, is_set_off) in enumerate(lines):
@@ -162,7 +163,10 @@ def _take_furniture(pages: list[_Page], size: float) -> Iterator[Block]:
         for line, _ in lines[:taken]:
             page.lines = [other for other in page.lines if other is not line]
             if seen.isdisjoint(texts := {text for _, text in _keys(line)}):
-                yield Block(line.text, "header" if role == "header" else "footer", line.page)
+                # As in a docx, so that it does not matter on which page the line is first found.
+                is_counting = counts[_keys(line)[1]] > counts[_keys(line)[0]]
+                text = _EDGE_NUMBER.sub("1", line.text, 1) if is_counting else line.text
+                yield Block(text, "header" if role == "header" else "footer", line.page)
             seen |= texts
 
 
@@ -184,8 +188,8 @@ def _edge_lines(page: _Page, role: str) -> list[tuple[Line, bool]]:
     return found
 
 
-def _keys(line: Line) -> set[tuple[int, str]]:
+def _keys(line: Line) -> list[tuple[int, str]]:
     """What a running head has in common with itself on other pages. A number that counts along is no difference."""
     text = PAGE_NUMBER.sub(lambda number: number[0] if number["bare"] else "#", line.text)
     counting = _EDGE_NUMBER.sub(lambda number: f"#{int(number[0]) - line.page}", text)
-    return {(round(line.baseline / _TOLERANCE), "".join(form.split())) for form in (text, counting)}
+    return [(round(line.baseline / _TOLERANCE), "".join(form.split())) for form in (text, counting)]

@@ -85,7 +85,8 @@ def _flattened(document: pypdfium2.PdfDocument, index: int) -> pypdfium2.PdfPage
     return page
 
 
-def _upright(x: float, y: float, turns: int) -> _Point:
+def _upright(point: _Point, turns: int) -> _Point:
+    x, y = point
     return ((x, -y), (y, x), (-x, y), (-y, -x))[turns]
 
 
@@ -104,7 +105,7 @@ def _read_text(text: pypdfium2.PdfTextPage, content: PageContent) -> int:
             content.has_unknown_glyphs |= raw.FPDFText_HasUnicodeMapError(handle, index) == 1
         left, right = box.left, box.right
         if turns:
-            left, right = sorted((_upright(left, box.top, turns)[0], _upright(right, box.bottom, turns)[0]))
+            left, right = sorted((_upright((left, box.top), turns)[0], _upright((right, box.bottom), turns)[0]))
         character = "\xad" if code == _LINE_END_HYPHEN else chr(code) if 0 < code < 0x110000 else "\ufffd"
         by_turns.setdefault(turns, []).append(Glyph(character, left, right, baseline, size))
     content.watermarks = _watermarks(by_turns.pop(None, []))
@@ -128,7 +129,7 @@ def _placement(handle: object, index: int) -> tuple[int | None, float, float]:
         if 0 < alpha.value < _FAINT_ALPHA or _FAINT_LUMINANCE < sum(channel.value for channel in colour) / 3 < 250:
             return None, 0, size
     turns = round(angle) % 4
-    return turns, _upright(x.value, y.value, turns)[1], size
+    return turns, _upright((x.value, y.value), turns)[1], size
 
 
 def _watermarks(glyphs: list[Glyph]) -> list[str]:
@@ -145,14 +146,14 @@ def as_text(characters: str) -> str:
 
 def _read_graphics(page: pypdfium2.PdfPage, turns: int, content: PageContent) -> None:
     left, bottom, right, top = page.get_bbox()
-    content.top, content.bottom = sorted((_upright(left, top, turns)[1], _upright(right, bottom, turns)[1]))
+    content.top, content.bottom = sorted((_upright((left, top), turns)[1], _upright((right, bottom), turns)[1]))
     segments = 0
     for item, matrix in _graphics(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, pypdfium2.PdfMatrix()):
         if raw.FPDFPageObj_GetType(item) == raw.FPDF_PAGEOBJ_IMAGE:
             data = ctypes.create_string_buffer(raw.FPDFImageObj_GetImageDataRaw(item, None, 0))
             raw.FPDFImageObj_GetImageDataRaw(item, data, len(data))
-            edges = sorted(_upright(*matrix.on_point(corner, corner), turns)[1] for corner in (0, 1))
-            content.pictures.append((unread("picture", data.raw, content.number), *edges))
+            upper, lower = sorted(_upright(matrix.on_point(corner, corner), turns)[1] for corner in (0, 1))
+            content.pictures.append((unread("picture", data.raw, content.number), upper, lower))
             continue
         segments += (count := raw.FPDFPath_CountSegments(item))
         if count <= _MAX_RULE_SEGMENTS:
@@ -186,7 +187,7 @@ def _read_rules(path: object, matrix: pypdfium2.PdfMatrix, turns: int, content: 
         if kind == raw.FPDF_SEGMENT_MOVETO:
             shapes.append([])
         raw.FPDFPathSegment_GetPoint(segment, x, y)
-        shapes[-1].append(_upright(*matrix.on_point(x.value, y.value), turns))
+        shapes[-1].append(_upright(matrix.on_point(x.value, y.value), turns))
     for shape in filter(None, shapes):
         for points in [shape[index : index + 2] for index in range(len(shape) - 1)] if is_stroked else [shape]:
             (left, right), (top, bottom) = ((min(axis), max(axis)) for axis in zip(*points, strict=True))

@@ -1,8 +1,8 @@
-"""Finds a PDF's tables: by their rules, or else by the gaps that line up."""
+"""A PDF's tables, and finding those that are ruled."""
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -13,7 +13,6 @@ from .pdf_lines import Line, is_full, paragraphs, read_lines
 _TOLERANCE = 3.0  # points
 _MAX_RULES = 500  # each way, once those in line are joined. More are a drawing.
 _CELL_PADDING = 6.0
-_MIN_PROSE_CHARACTERS, _MIN_PROSE_LINES = 10, 3
 
 
 @dataclass
@@ -41,10 +40,9 @@ class Table:
 
     def take_continuation(self, other: Table) -> bool:
         """Adds the rows of a table that opens the next page, if it is the rest of this one."""
-        if len(self.edges) != len(other.edges) or any(
-            abs((a - self.edges[0]) - (b - other.edges[0])) > _TOLERANCE
-            for a, b in zip(self.edges, other.edges, strict=True)
-        ):
+        shifts = [a - b for a, b in zip(self.edges, other.edges, strict=False)]
+        is_in_line = len(self.edges) == len(other.edges) and max(shifts) - min(shifts) <= _TOLERANCE
+        if not is_in_line and _texts(self.rows[0]) != _texts(other.rows[0]):
             return False
         rows, repeated = other.rows, 0
         while repeated < min(len(self.rows), len(rows)) - 1 and _texts(rows[repeated]) == _texts(self.rows[repeated]):
@@ -66,7 +64,8 @@ def split_off_tables(content: PageContent) -> tuple[list[Glyph], list[Table]]:
         if len(xs) < 3 or len(ys) < 2:
             continue
         inside: dict[tuple[int, int], list[Glyph]] = defaultdict(list)
-        outside, owners = [], _owners(xs, ys, horizontals, verticals)
+        outside: list[Glyph] = []
+        owners = _owners(xs, ys, horizontals, verticals)
         for glyph in glyphs:
             place = (
                 bisect_right(ys, glyph.baseline - glyph.size / 3) - 1,
@@ -89,47 +88,7 @@ def split_off_tables(content: PageContent) -> tuple[list[Glyph], list[Table]]:
     return glyphs, tables
 
 
-def with_unruled_tables(lines: Sequence[Line]) -> Iterator[Line | Table]:
-    """Lines in a row whose gaps line up are a table, or else columns of prose that were drawn line by line."""
-    start = 0
-    while start < len(lines):
-        end = _end_of_gapped_lines(lines, start)
-        group, columns = lines[start:end], _columns(lines[start:end])
-        start = max(end, start + 1)
-        if len(group) < 2:
-            yield lines[start - 1]
-            continue
-        lefts = [left for left, _ in columns]
-        rows = [[TableCell(column, 1, right) for column, (_, right) in enumerate(columns)] for _ in group]
-        for row, line in zip(rows, group, strict=True):
-            for fragment in line.fragments:
-                row[bisect_right(lefts, fragment.left) - 1].lines.append(replace(line, fragments=[fragment]))
-        by_column = [[line for cell in column for line in cell.lines] for column in zip(*rows, strict=True)]
-        if all(map(_is_prose, by_column[:-1])) and len(by_column[-1][0].text) >= _MIN_PROSE_CHARACTERS:
-            yield from (line for column in by_column for line in column)
-        else:
-            yield Table(rows, lefts, group[0].baseline, [line.page for line in group])
-
-
-def _end_of_gapped_lines(lines: Sequence[Line], start: int) -> int:
-    """A line with one fragment, such as a row with one cell filled, may stand between the others."""
-    end, columns = start, _columns(lines[start : start + 1])
-    for index in range(start, len(lines)):
-        line = lines[index]
-        merged = _merged([*columns, *_columns([line])])
-        is_next = index == start or 0 < line.baseline - lines[index - 1].baseline < 4 * line.size
-        if len(merged) < max(2, len(columns)) or not is_next or index - end > 1:
-            break
-        columns = merged
-        end = index + 1 if len(line.fragments) > 1 else end
-    return end
-
-
-def _columns(lines: Iterable[Line]) -> list[tuple[float, float]]:
-    return _merged([(fragment.left, fragment.right) for line in lines for fragment in line.fragments])
-
-
-def _merged(intervals: list[tuple[float, float]]) -> list[tuple[float, float]]:
+def merged(intervals: list[tuple[float, float]]) -> list[tuple[float, float]]:
     merged: list[tuple[float, float]] = []
     for start, end in sorted(intervals):
         if merged and start <= merged[-1][1] + _TOLERANCE:
@@ -139,23 +98,13 @@ def _merged(intervals: list[tuple[float, float]]) -> list[tuple[float, float]]:
     return merged
 
 
-def _is_prose(lines: list[Line]) -> bool:
-    edge = max(line.right for line in lines)
-    full = [a for a, b in pairwise(lines) if is_full(a, b, edge) and len(a.text) >= _MIN_PROSE_CHARACTERS]
-    return (
-        len(lines) >= _MIN_PROSE_LINES
-        and 2 * len(full) > len(lines)
-        and any("，" in a.text or "," in a.text for a in full)
-    )
-
-
 def _joined(rules: list[Rule]) -> list[Rule]:
     """The borders of neighbouring cells as one rule."""
-    positions = _merged([(rule.position, rule.position) for rule in rules])
+    positions = merged([(rule.position, rule.position) for rule in rules])
     starts, in_line = [start for start, _ in positions], defaultdict(list)
     for rule in rules:
         in_line[positions[bisect_right(starts, rule.position) - 1]].append((rule.start, rule.end))
-    return [Rule(sum(position) / 2, *span) for position, spans in in_line.items() for span in _merged(spans)]
+    return [Rule(sum(position) / 2, *span) for position, spans in in_line.items() for span in merged(spans)]
 
 
 def _covers(rule: Rule, point: float) -> bool:
@@ -177,7 +126,7 @@ def _grids(horizontals: list[Rule], verticals: list[Rule]) -> list[tuple[set[Rul
 def _edges(along: set[Rule], across: set[Rule]) -> list[float]:
     """With the ends of the rules across, for a table that is open at its sides or cut by the page."""
     points = [*(rule.position for rule in along), min(rule.start for rule in across), max(rule.end for rule in across)]
-    return [(start + end) / 2 for start, end in _merged([(point, point) for point in points])]
+    return [(start + end) / 2 for start, end in merged([(point, point) for point in points])]
 
 
 def _owners(
