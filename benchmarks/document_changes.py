@@ -53,7 +53,9 @@ def formats(data: Path) -> None:
 
 def versions(data: Path) -> None:
     pipe, files = zhsim.load(), sorted((data / "laws/versions").glob("*.md"))
-    print(f"| Statute | Stops | Renumbered | {' | '.join(f'difflib, by {name}: stops, not covered' for name in PIECES)} |")
+    print(
+        f"| Statute | Stops | Renumbered | {' | '.join(f'difflib, by {name}: stops, not covered' for name in PIECES)} |"
+    )
     for pair in zip(files[::2], files[1::2], strict=True):
         texts = [zhsim.read_document(file) for file in pair]
         changes = zhsim.compare_files(*pair, pipe, score=False)["changes"]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -127,6 +128,14 @@ def browser():
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def documents(tmp_path_factory):
+    """Model-written: `cases/`, and `libreoffice/`, which `soffice --convert-to` made from the fodt files there."""
+    folder = tmp_path_factory.mktemp("documents")
+    shutil.unpack_archive(Path(__file__).with_name("documents.tar.xz"), folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -50,7 +50,7 @@ def test_compare_reads_files_as_people_save_them(pipe, checkpoint, encoding, tmp
     for name, text in zip("ab", texts, strict=True):
         (tmp_path / name).write_text(text, encoding=encoding, newline="\r\n")
     result = zhsim_command("compare", "--files", tmp_path / "a", tmp_path / "b", "--model", checkpoint, "--json")
-    assert json.loads(result.stdout) == pipe(*texts)
+    assert json.loads(result.stdout).items() > pipe(*texts).items()
 
 
 def test_errors_name_their_cause_on_standard_error(make_checkpoint, backbones, tmp_path):

@@ -1,19 +1,21 @@
-"""`zhsim compare` on documents: reading them, the page and the terminal's table."""
+"""`zhsim compare`, and the views of the changes: the page, the terminal's table and the workbook."""
 
+import base64
+import io
 import json
-import zipfile
+from functools import partial
 
 import docx
+import openpyxl
+import pypdfium2
 import pytest
-from docx.oxml import parse_xml
-from PIL import Image
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfgen.canvas import Canvas
 from selenium.webdriver.common.by import By
 
 import zhsim
-from helpers import run_python, zhsim_command
+from helpers import zhsim_command
 from samples import BAKING, FOOTBALL, contract
 
 PARAGRAPHS = ["比赛与蛋糕", FOOTBALL, BAKING]
@@ -53,100 +55,155 @@ def test_a_document_matches_its_plain_text(make_checkpoint, name, write, tmp_pat
         zhsim_command("compare", *files, "--model", make_checkpoint("hierbert"), "--explain", "--json").stdout
     )
     assert (result["score"], result["coverage"], result["pair_coverage"]) == pytest.approx((1, 1, 1), abs=1e-5)
+    assert {change["kind"] for change in result["changes"]} <= {"layout"}
     assert {match["score"] for match in result["alignment"]} == {1}
     assert zhsim.read_texts(tmp_path)[0]["text"] == zhsim.read_document(tmp_path / name)
 
 
-def test_tracked_changes_are_accepted(tmp_path):
-    document, namespace = docx.Document(), f'xmlns:w="{docx.oxml.ns.nsmap["w"]}"'
-    paragraph = document.add_paragraph("货款<")._p
-    paragraph.append(parse_xml(f"<w:del {namespace}><w:r><w:delText>一千</w:delText></w:r></w:del>"))
-    paragraph.append(parse_xml(f"<w:ins {namespace}><w:r><w:t>九千</w:t></w:r></w:ins>"))
-    document.save(tmp_path / "a.docx")
-    assert zhsim.read_document(tmp_path / "a.docx") == "货款<九千"
+@pytest.fixture
+def show(browser, default, tmp_path):
+    """Opens the page of two files, and gives a function that finds its elements."""
 
+    def open_page(a, b, width=1300):
+        zhsim.compare_files(a, b, default, score=False, html=tmp_path / "report.html")
+        size = {"width": width, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        browser.get((tmp_path / "report.html").as_uri())
+        return lambda selector: browser.find_elements(By.CSS_SELECTOR, selector)
 
-def test_files_that_cannot_be_read_say_why(tmp_path):
-    Image.new("RGB", (50, 50)).save(tmp_path / "scan.pdf")
-    (tmp_path / "cut.pdf").write_bytes((tmp_path / "scan.pdf").read_bytes()[:60])
-    (tmp_path / "old.doc").write_bytes(b"\xd0\xcf\x11\xe0\xa1\xb1")
-    with zipfile.ZipFile(tmp_path / "other.docx", "w") as archive:
-        archive.writestr("a.xml", "")
-    with zipfile.ZipFile(tmp_path / "huge.docx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("word/document.xml", b" " * 130 * 2**20)
-    causes = {
-        "scan.pdf": "OCR",
-        "cut.pdf": "damaged",
-        "old.doc": "Save it as docx",
-        "other.docx": "not a docx",
-        "huge.docx": "limit",
-    }
-    for name, cause in causes.items():
-        with pytest.raises(ValueError, match=f"{name} .*{cause}"):
-            zhsim.read_document(tmp_path / name)
-
-
-def test_the_page_in_a_browser(default, browser, tmp_path):
-    attack = "<script>document.title='ran'</script><img src=x>。"
-    texts = [f"{attack}\n{FOOTBALL}\n{contract(1250)}", f"{contract(9250)}\n{BAKING}\n{FOOTBALL}{attack}"]
-    files = [tmp_path / "<b>.txt", tmp_path / "b.txt"]
-    for file, text in zip(files, texts, strict=True):
-        file.write_text(text, "utf-8")
-    assert zhsim_command("compare", "--files", *files, "--html", tmp_path / "report.html").exit_code == 0
-    browser.get((tmp_path / "report.html").as_uri())
-    panes = browser.find_elements(By.CLASS_NAME, "text")
-
-    def lit():
-        return ["".join(mark.text for mark in pane.find_elements(By.CLASS_NAME, "lit")) for pane in panes]
-
-    assert [pane.get_property("textContent") for pane in panes] == texts
-    assert (browser.title, browser.find_elements(By.TAG_NAME, "img")) == ("<b>.txt and b.txt", [])
-    assert [mark.text for mark in browser.find_elements(By.CLASS_NAME, "edit")] == ["1", "9"]
-    panes[0].find_element(By.XPATH, ".//mark[starts-with(., '昨晚')]").click()
-    assert lit() == [FOOTBALL[: FOOTBALL.index("。") + 1]] * 2
-    assert panes[1].get_property("scrollTop") > 0
-    changed = [contract(amount).split("\n")[24] for amount in (1250, 9250)]
-    for expected in (changed, ["", BAKING]):
-        browser.find_element(By.ID, "next").click()
-        assert lit() == expected
-    browser.find_element(By.CSS_SELECTOR, "rect.same").click()
-    assert lit() != changed
-    browser.find_element(By.CSS_SELECTOR, "rect.changed").click()
-    assert lit() == changed
+    yield open_page
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert browser.get_log("browser") == []
 
 
-def test_the_terminal_shows_each_text_whole(default):
-    first = "[bold]\x1b[2J今天天气很好。乙方应当向甲方支付货款一千元。本合同自双方签字之日起生效。"
-    second = "乙方应当向甲方支付货款九千元。本合同自双方签字之日起生效。请保管好收据。"
-    output = zhsim_command("compare", first, second, "--explain", env={"COLUMNS": "120"}).stdout
-    rows = [line.split() for line in output.splitlines() if "。" in line]
-    assert rows[0] == ["-", "[bold]", "[2J今天天气很好。"]
-    assert rows[1][1:] == ["乙方应当向甲方支付货款一千元。", "乙方应当向甲方支付货款九千元。"]
-    assert rows[2:] == [["=", *["本合同自双方签字之日起生效。"] * 2], ["+", "请保管好收据。"]]
+@pytest.fixture
+def contracts(documents):
+    return documents / "cases/contract.docx", documents / "cases/contract_edited.docx"
 
 
-def test_the_terminal_folds_what_is_the_same_and_never_rounds_a_change_away(default):
-    lines = zhsim_command("compare", contract(1250), contract(1251), "--explain", env={"COLUMNS": "160"}).stdout
-    assert lines.startswith("0.99") and len(lines.splitlines()) < 20
-    assert all(words in lines for words in ("1250", "1251", "… 22 more", "1 changed or reworded, 0 in one text"))
+def texts_of(elements):
+    return [element.text for element in elements]
 
 
-def test_the_page_does_not_overwrite_an_input(tmp_path):
-    (tmp_path / "a.txt").write_text("退货", "utf-8")
-    done = zhsim_command("compare", "--files", *[tmp_path / "a.txt"] * 2, "--html", tmp_path / "a.txt")
-    assert "is the input" in done.stderr
+def is_in_view(element):
+    code = """const box = arguments[0].getClientRects()[0];
+    return arguments[0].contains(document.elementFromPoint(box.left + box.width / 2, box.top + 8))"""
+    return element.parent.execute_script(code, element)
 
 
-def test_pdfs_can_be_read_on_many_threads_at_once(tmp_path):
-    canvas = Canvas(str(tmp_path / "a.pdf"))
-    for page in range(20):
-        canvas.drawString(50, 700, f"Clause {page} of the contract.")
-        canvas.showPage()
-    canvas.save()
-    code = """
-import sys, zhsim
-from concurrent.futures import ThreadPoolExecutor
-print(len(set(ThreadPoolExecutor(8).map(zhsim.read_document, [sys.argv[1]] * 300))))
-"""
-    assert run_python(code, tmp_path / "a.pdf").stdout == "1\n"
+def write_texts(folder, *texts):
+    for name, text in zip(("<b>.txt", "b.txt"), texts, strict=True):
+        (folder / name).write_text(text, "utf-8")
+    return folder / "<b>.txt", folder / "b.txt"
+
+
+@pytest.mark.parametrize("width", [1300, 390])
+def test_next_and_previous_bring_each_change_into_view(show, browser, contracts, width):
+    find = show(*contracts, width)
+    assert texts_of(find("h1, #summary > *")) == [
+        *("8 changes", "Edited 5", "Added 1", "Removed 1", "Moved 1", "Renumbered 16")
+    ]
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+    assert not find("#renumbered li")[0].is_displayed()
+    for button, position in [("next", 2), ("next", 3), ("previous", 2), ("previous", 1), ("previous", 8)]:
+        find(f"#{button}")[0].click()
+        assert texts_of(find("nav > span, .current .number")) == [f"{position} of 8", str(position)]
+        assert is_in_view(find("li.current")[0])
+        assert width < 900 or is_in_view(find("#documents .new .current")[0])
+    assert texts_of(find(".current .end")) == ["From 第十三条 培训", "To 第二十四条 培训"]
+    for side in (".old", ".new"):
+        find(".current .end")[side == ".new"].click()
+        end = find(f"#documents {side} mark.moved")[0]
+        assert is_in_view(end)
+        end.click()
+        assert is_in_view(find("li.current")[0])
+
+
+def test_the_page_shows_tables_and_prints_and_saves_everything(show, browser, contracts):
+    find = show(*contracts)
+    assert texts_of(find("#changes .place"))[1] == "第三条 付款方式 · 第三期 · 付款期限"
+    assert texts_of(find("#documents .new tr:nth-child(4) td")) == ["第三期", "验收合格", "20%", "256,000", "30日内"]
+    printed = "".join(
+        page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(base64.b64decode(browser.print_page()))
+    )
+    assert (printed.count("1,380,000"), printed.count("SZ-2025-0418")) == (2, 4)  # the header comes last
+    saved = openpyxl.load_workbook(io.BytesIO(base64.b64decode(find("#save")[0].get_attribute("href").split(",")[1])))
+    assert [sheet.max_row for sheet in saved] == [1 + 8, 1 + 16]
+
+
+def test_what_was_not_read_stands_at_the_top(show, documents):
+    files = documents / "cases/short_contract.txt", documents / "cases/short_contract_scan.pdf"
+    find = show(*files, 390)
+    assert find("h1")[0].text == "No change in the words that could be read"
+    assert is_in_view(note := find("#unread li")[0]) and "scan.pdf Page 2 This page is only a picture" in note.text
+    assert "Page 2: This page is only" in zhsim_command("compare", "--files", *files, "--no-score").stdout
+
+
+def test_users_text_stays_text(show, browser, tmp_path):
+    attack = "<script>document.title='ran'</script><img src=x>"
+    texts = [f"{attack}\n=1+1\n{FOOTBALL}", f"{attack}!\n{FOOTBALL}\n{'𠮷' * 20_000}"]
+    find = show(*(files := write_texts(tmp_path, *texts)))
+    assert ["\n".join(texts_of(find(f"#documents {side} p"))) for side in (".old", ".new")] == texts
+    assert (browser.title, find("img")) == ("<b>.txt → b.txt", [])
+    zhsim_command("compare", "--files", *files, "--no-score", "--output", tmp_path / "changes.xlsx")
+    rows = list(openpyxl.load_workbook(tmp_path / "changes.xlsx").active.iter_rows(min_row=2))
+    assert [(row[5].value, row[5].data_type) for row in rows[:2]] == [(attack, "s"), ("=1+1", "s")]
+    assert "".join(row[6].value for row in rows[2:]) == "𠮷" * 20_000
+
+
+def test_the_workbook_has_a_row_for_each_change(tmp_path):
+    files = write_texts(tmp_path, "第一条 甲方可以转租房屋。\n<r>a</r>", "第一条 甲方不可以转租这间房屋。")
+    zhsim.compare_files(*files, score=False, output=tmp_path / "changes.xlsx")
+    assert [row[:7] for row in openpyxl.load_workbook(tmp_path / "changes.xlsx").active.values][1:] == [
+        (1, "Edited", "Negation, Must or may", "第一条", "第一条", "第一条 甲方可以转租房屋。", "第一条 甲方不可以转租这间房屋。"),
+        (2, "Removed", None, "第一条", None, "<r>a</r>", None),
+    ]
+
+
+def test_the_page_of_two_texts_takes_rewordings_from_an_alignment(default):
+    texts = "第一条 下半场客队加强进攻，凭借一粒点球扳平比分。", "第一条 易边之后，做客的球队攻势更猛，靠点球追平。"
+    assert "<h1>2 changes" in zhsim.comparison_page(*texts)
+    assert "<h1>1 change<" in zhsim.comparison_page(*texts, default(*texts, explain=True))
+
+
+def test_the_terminal_lists_the_changes_and_never_rounds_one_away(default):
+    texts = f"[bold]\x1b[2J今天天气很好。\n{contract(1250)}", contract(1251)
+    lines = zhsim_command("compare", *texts, "--explain", env={"COLUMNS": "200"}).stdout.splitlines()
+    assert lines[0].startswith("0.9") and lines[1] == "2 changes. Edited: 1. Removed: 1."
+    assert [line.split() for line in lines[2:] if "。" in line] == [
+        ["1", "Removed", "[bold]", "[2J今天天气很好。"],
+        ["2", "Edited", *(contract(amount).split("\n")[24] for amount in (1250, 1251))],
+    ]
+
+
+def test_the_command_gives_what_the_function_does(make_checkpoint, contracts):
+    result = zhsim.compare_files(*contracts, model := make_checkpoint("hierbert"))
+    command = partial(zhsim_command, "compare", "--files", *contracts, "--model", model)
+    assert json.loads(command("--json").stdout) == result | {"score": pytest.approx(result["score"], abs=1e-6)}
+    assert json.loads(command("--json", "--no-score").stdout) == {"changes": result["changes"]}
+    done = command()
+    assert done.stdout.split()[1:] == [result["label"]] and " changes. Edited: " in done.stderr
+
+
+def test_the_page_does_not_wait_for_the_score(make_checkpoint, tmp_path):
+    files = write_texts(tmp_path, "鱼" * 9000 + "。怎么退货。", "鱼" * 9000 + "。")
+    done = zhsim_command(
+        "compare", "--files", *files, "--model", make_checkpoint("eramm"), "--html", tmp_path / "a.html"
+    )
+    assert "<b>.txt: " in done.stderr and "--no-score" in done.stderr  # too long for ERAMM to score
+    assert "<h1>1 change<" in (tmp_path / "a.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--html b.txt", "is the input"),
+        ("--output a.csv", "must end in .xlsx"),
+        ("--html a.xlsx --output a.xlsx", "same"),
+    ],
+)
+def test_outputs_are_checked_before_the_model(flags, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = write_texts(tmp_path, "退货", "退款")
+    assert message in zhsim_command("compare", "--files", *files, "--model", "absent", *flags.split()).stderr
+    assert sorted(tmp_path.iterdir()) == sorted(files)

@@ -160,7 +160,9 @@ def test_work_stops_when_its_page_is_closed(slow, browser):
         browser.get(str(client.base_url))
         wait = WebDriverWait(browser, 60, 0.05).until
         for box, text in zip(
-            wait(lambda _: browser.find_elements(By.TAG_NAME, "textarea")), ["好", numbered(0, 600)], strict=False
+            wait(lambda _: browser.find_elements(By.TAG_NAME, "textarea")),
+            ["".join(f"鱼{n}号有密码。" for n in range(600)), numbered(0, 600)],
+            strict=False,
         ):
             browser.execute_script("arguments[0].value = arguments[1]", box, text)
             box.send_keys("。")
@@ -225,6 +227,13 @@ def test_the_page_in_a_browser(server, browser, tmp_path):
     assert browser.title == "zhsim"
     fetched = browser.execute_script("return performance.getEntriesByType('resource').map(entry => entry.name)")
     assert [url for url in fetched if not url.startswith(str(server.base_url))] == []
+
+
+def test_the_changes_route(server):
+    (change,) = server.post("/compare", json={"text": contract(1250), "text_pair": contract(9250)}).json()["changes"]
+    assert (change["kind"], change["words"]) == ("edited", [{"old": "1250元", "new": "9250元"}])
+    reply = server.post("/compare", json={"text": "退货", "text_pair": " "})
+    assert (reply.status_code, reply.json()["error"]) == (422, "text_pair: the text is blank.")
 
 
 def test_the_space_example_builds_its_page_without_telemetry(make_checkpoint):

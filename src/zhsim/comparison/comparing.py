@@ -94,6 +94,8 @@ class ComparisonJob:
     def __init__(self, documents: Sequence[Document], origins: Sequence[str], model: "ModelSource") -> None:
         for document, origin in zip(documents, origins, strict=True):
             check_length(origin, len(document.text))
+            if not document.text and any(block.reason for block in document.blocks):
+                raise ValueError(f"{origin} has pictures and no text, as a scan does. Run OCR on it first.")
             if not fold(document.text):
                 raise ValueError(f"{origin}: the text is blank.")
             if found := _SURROGATE.search(document.text):

@@ -19,10 +19,13 @@ type Similarity = Callable[[list[tuple[str, str]]], list[float]]
 _NEAR_WORDING, _FAR_WORDING, _LEAST_WORDING = 0.55, 0.7, 0.4
 _NEAR_MEANING, _FAR_MEANING = 0.72, 0.9  # the model's score
 _NEAR_BONUS = 0.2
+_SAME_LABEL = 0.9  # counts as this share
 _SHORT = 10  # characters. Shorter units resemble one another by chance.
 _TITLE_WEIGHT = 500  # when a sentence and a heading change places, it is the sentence that moved
-_CANDIDATES, _WINDOW = 3, 2000
-_MAX_MODEL_PAIRS, _MAX_MODEL_CHARACTERS = 3000, 400
+_CANDIDATES, _WINDOW, _MAX_COMPARISONS = 3, 300, 2_000_000
+_OPENING = 400  # characters, by which the partner of a longer unit is found
+_MAX_MODEL_PAIRS, _MAX_JOINED = 3000, 40
+_MAX_LCS_CELLS = 2**30  # a bit of memory each
 _WORDS = regex.compile(r"[\p{Han}a-zA-Z]{2}")
 
 
@@ -76,15 +79,17 @@ class _Pairing:
     def pair_equal_in_order(self) -> None:
         ids: dict[str, int] = {}
         old, new = ([ids.setdefault(unit.body, len(ids)) for unit in units] for units in self._sides)
-        edits = Levenshtein.opcodes(old, new, score_hint=64).as_list()
-        for index, (tag, i, end, j, pair_end) in enumerate(edits):
-            is_alone = end - i == pair_end - j == 1 and all(
-                other[0] in ("equal", "replace") for other in edits[max(0, index - 1) : index + 2]
-            )
+        # The longest common subsequence matches the most, but may take the wrong copy of a sentence that is repeated.
+        metrics = [Levenshtein, Indel] if len(old) * len(new) <= _MAX_LCS_CELLS else [Levenshtein]
+        choices = (metric.editops(old, new).as_matching_blocks() for metric in metrics)
+        i = j = 0
+        for block in max(choices, key=lambda blocks: sum(block.size for block in blocks)):
             # Two clauses that swap their amounts are edited, though each now equals what the other was.
-            if tag == "equal" or (is_alone and self._wording(i, j) >= _FAR_WORDING):
-                for step in range(end - i):
-                    self._add(i + step, j + step)
+            if block.a - i == block.b - j == 1 and self._wording(i, j) >= _FAR_WORDING:
+                self._add(i, j)
+            for step in range(block.size):
+                self._add(block.a + step, block.b + step)
+            i, j = block.a + block.size, block.b + block.size
 
     def pair_equal_anywhere(self) -> None:
         places: tuple[dict[str, deque[int]], ...] = defaultdict(deque), defaultdict(deque)
@@ -118,7 +123,9 @@ class _Pairing:
         candidates = sorted(candidates, key=lambda c: (not c.is_near, -c.wording))[:_MAX_MODEL_PAIRS]
         if not candidates:
             return
-        scores = similarity([(_words(self._old[i]), _words(self._new[j])) for i, j, *_ in candidates])
+        texts = [(_words(self._old[i]), _words(self._new[j])) for i, j, *_ in candidates]
+        distinct = list(dict.fromkeys(texts))
+        scores = map(dict(zip(distinct, similarity(distinct), strict=True)).__getitem__, texts)
         ranked = sorted(zip(scores, candidates, strict=True), key=lambda c: -c[0] - _NEAR_BONUS * c[1].is_near)
         for score, (i, j, _, is_near) in ranked:
             if self._is_free(i, j) and score >= (_NEAR_MEANING if is_near else _FAR_MEANING):
@@ -164,7 +171,7 @@ class _Pairing:
         return min(len(self._old[i].body), len(self._new[j].body)) >= _SHORT
 
     def _wording(self, i: int, j: int) -> float:
-        return Indel.normalized_similarity(self._old[i].body, self._new[j].body)
+        return Indel.normalized_similarity(self._old[i].body[:_OPENING], self._new[j].body[:_OPENING])
 
     def _follow(self, start: int, pair_start: int) -> None:
         for step in (1, -1):
@@ -183,7 +190,7 @@ class _Pairing:
             return Indel.distance(*("".join(self._sides[s][i].key for i in spans[s]) for s in (0, 1)))
 
         directions = deque((side, step) for side in (0, 1) for step in (1, -1))
-        while directions:
+        while directions and sum(map(len, spans)) < _MAX_JOINED:
             side, step = directions.popleft()
             index = spans[side].stop if step == 1 else spans[side].start - 1
             if index in self._free[side]:
@@ -215,19 +222,20 @@ class _Pairing:
 
     def _nearest(self, olds: list[int], news: list[int], is_near: bool) -> Iterator[tuple[int, int, float]]:
         """The few most like each. Among thousands, only those at about the same depth are tried."""
-        for start in range(0, len(olds), _WINDOW):
-            left, right = (edge * len(news) // len(olds) for edge in (start, start + _WINDOW))
-            rows, columns = olds[start : start + _WINDOW], news[max(0, left - _WINDOW) : right + _WINDOW]
-            bodies = [self._old[i].body for i in rows], [self._new[j].body for j in columns]
-            wording = cdist(*bodies, scorer=Indel.normalized_similarity, dtype=np.float32)
-            if is_near:
-                for row, column in _same_label((self._old[i] for i in rows), (self._new[j] for j in columns)):
-                    wording[row, column] = max(wording[row, column], _FAR_WORDING - 0.01)
-            for row, scores in enumerate(wording):
-                # Of several that are equally alike, the one at the same depth.
-                order = 1e-7 * abs(np.arange(len(columns)) - row - (start > 0) * min(left, _WINDOW)) - scores
-                for column in np.argpartition(order, min(_CANDIDATES, len(columns)) - 1)[:_CANDIDATES]:
-                    yield rows[row], columns[column], float(-order[column])
+        window = _WINDOW if len(olds) * len(news) > _MAX_COMPARISONS else max(len(olds), len(news))
+        for start in range(0, len(olds), window):
+            left, right = (edge * len(news) // len(olds) for edge in (start, start + window))
+            rows, columns = olds[start : start + window], news[max(0, left - window) : right + window]
+            units = [self._old[i] for i in rows], [self._new[j] for j in columns]
+            bodies = ([unit.body[:_OPENING] for unit in side] for side in units)
+            wording = cdist(*bodies, scorer=Indel.normalized_similarity, dtype=np.float64)
+            for row, column in _same_label(*units) if is_near else ():
+                wording[row, column] = max(wording[row, column], _SAME_LABEL)
+            # Of several that are equally alike, the one at the same depth.
+            wording -= 1e-9 * abs(np.arange(len(columns)) - np.arange(len(rows))[:, None] - min(left, window))
+            count = min(_CANDIDATES, len(columns))
+            for row, best in enumerate(np.argpartition(-wording, count - 1)[:, :count].tolist()):
+                yield from ((rows[row], columns[column], float(wording[row, column])) for column in best)
 
 
 def _same_label(old: Iterable[Unit], new: Iterable[Unit]) -> Iterator[tuple[int, int]]:
@@ -239,13 +247,13 @@ def _same_label(old: Iterable[Unit], new: Iterable[Unit]) -> Iterator[tuple[int,
                 places[next((cell.text for cell in unit.block.cells[bool(unit.number) :]), "")].append(index)
             elif ":" in unit.body[:_SHORT]:
                 places[unit.body.partition(":")[0]].append(index)
-    return (
-        (i[0], found[1][label][0]) for label, i in found[0].items() if label and len(i) == len(found[1][label]) == 1
-    )
+    for label, olds in found[0].items():
+        if label and not label.isdecimal() and len(olds) == len(found[1][label]) == 1:
+            yield olds[0], found[1][label][0]
 
 
 def _words(unit: Unit) -> str:
-    return unit.text[len(unit.number) :].strip()[:_MAX_MODEL_CHARACTERS]
+    return unit.text[len(unit.number) :].strip()[:_OPENING]
 
 
 def _heaviest_increasing(values: list[int], weights: list[int]) -> set[int]:

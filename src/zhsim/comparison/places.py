@@ -66,8 +66,7 @@ class Outline:
 
 def _path(open_clauses: dict[str, str]) -> str:
     """An article's number is enough to find it, without its chapter's."""
-    styles = list(open_clauses)
-    first = next((index for index, style in enumerate(styles) if "条" in style), 0)
+    first = max((index for index, style in enumerate(open_clauses) if style.startswith("第")), default=0)
     return " ".join(list(open_clauses.values())[first:][-_SHOWN_LEVELS:])
 
 

@@ -19,7 +19,9 @@ _STOP = regex.compile(
     regex.VERBOSE,
 )
 _MAX_UNIT = 2000  # characters, as comparing two units is quadratic
-_PIECE = regex.compile(rf"[^，,；;]{{1,{_MAX_UNIT}}}[，,；;]?|.")
+# A longer one is cut after these. They depend on the text alone, so that an insertion does not shift every later cut.
+_BREAKS = "，,；;" + "".join(map(chr, range(0x4E01, 0xA000, 64)))
+_PIECE = regex.compile(rf"[^{_BREAKS}]{{1,{_MAX_UNIT // 4}}}[{_BREAKS}]?|.")
 _CLOSED = regex.compile(r"(?r)[。！？!?.；;：:][”’」』）)]*$")
 _TITLE = regex.compile(r"[^。！？!?；;，,：:]{1,24}|[^。！？!?；;]{1,40}[：:]")
 _NOTE_MARK = regex.compile(r"\[\^\w+\]")

@@ -12,6 +12,7 @@ type Flag = Literal["amount", "date", "number", "negation", "obligation", "party
 
 FLAGS: tuple[Flag, ...] = ("amount", "date", "number", "negation", "obligation", "party")
 
+_MAX_EDITS = 4000  # a cell with more is marked whole, as finding them takes quadratic time
 _HAN_DIGIT = "[〇零一二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟]"
 _DIGITS = r"\d+(?:[,，.．]\d+)*[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]*"
 _NUMBER = rf"(?:{_DIGITS}\ ?[万亿千百]*|{_HAN_DIGIT}{{1,24}})"
@@ -53,9 +54,11 @@ def differences(old: str, new: str, numbers: tuple[str, str]) -> list[Difference
         for text, number in zip((old, new), numbers, strict=True)
     ]
     ids: dict[str, int] = {}
-    codes = ([ids.setdefault(fold(token[0]), len(ids)) for token in tokens] for tokens in sides)
+    codes, pair_codes = ([ids.setdefault(fold(token[0]), len(ids)) for token in tokens] for tokens in sides)
+    if Levenshtein.distance(codes, pair_codes, score_cutoff=_MAX_EDITS) > _MAX_EDITS:
+        return [Difference((0, len(old)), (0, len(new)), frozenset())]
     stretches: list[list[int]] = []
-    for tag, i, end, j, pair_end in Levenshtein.opcodes(*codes, score_hint=64).as_list():
+    for tag, i, end, j, pair_end in Levenshtein.opcodes(codes, pair_codes, score_hint=64).as_list():
         if tag == "equal":
             continue
         # One character in common, between two differences, is chance.
