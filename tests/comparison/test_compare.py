@@ -155,7 +155,15 @@ def test_the_workbook_has_a_row_for_each_change(tmp_path):
     files = write_texts(tmp_path, "第一条 甲方可以转租房屋。\n<r>a</r>", "第一条 甲方不可以转租这间房屋。")
     zhsim.compare_files(*files, score=False, output=tmp_path / "changes.xlsx")
     assert [row[:7] for row in openpyxl.load_workbook(tmp_path / "changes.xlsx").active.values][1:] == [
-        (1, "Edited", "Negation, Must or may", "第一条", "第一条", "第一条 甲方可以转租房屋。", "第一条 甲方不可以转租这间房屋。"),
+        (
+            1,
+            "Edited",
+            "Negation, Must or may",
+            "第一条",
+            "第一条",
+            "第一条 甲方可以转租房屋。",
+            "第一条 甲方不可以转租这间房屋。",
+        ),
         (2, "Removed", None, "第一条", None, "<r>a</r>", None),
     ]
 

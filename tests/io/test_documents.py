@@ -1,10 +1,12 @@
 """Reading docx, PDF and Markdown as blocks."""
 
+import base64
 import zipfile
 
 import docx
 import pytest
 from docx.oxml import parse_xml
+from markdown_it import MarkdownIt
 from PIL import Image
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
@@ -12,6 +14,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 import zhsim
 from helpers import run_python
+from samples import BAKING, FOOTBALL
 from zhsim.io.documents import load_document
 from zhsim.io.documents.numbering import format_number
 
@@ -103,6 +106,20 @@ def test_a_pdf_is_read_in_order_whatever_was_drawn_first(tmp_path):
         canvas.drawString(x, y, text)
     canvas.save()
     assert zhsim.read_document(tmp_path / "a.pdf").split("\n\n") == ["合同", "甲方：青禾", "盖章。", "第 1 页"]
+
+
+@pytest.mark.parametrize("style", ["body { columns: 2 } td, th { border: 1px solid }", "td, th { padding: 9px }"])
+def test_a_table_that_a_browser_printed_over_columns_and_pages(browser, style, tmp_path):
+    table = "".join(f"|设备{n}型|{'用于车间的日常生产，含安装。' * (n % 3)}|{n * 1234:,}|\n" for n in range(1, 40))
+    text = f"{FOOTBALL}\n\n|名称|说明|金额|\n|-|-|-|\n{table}\n" + f"{BAKING}\n\n" * 8
+    (tmp_path / "a.md").write_text(text, "utf-8")
+    style += " table { border-collapse: collapse } tr { break-inside: avoid }"
+    page = f"<!doctype html><meta charset=utf-8><style>{style}</style>{MarkdownIt('js-default').render(text)}"
+    (tmp_path / "a.html").write_text(page, "utf-8")
+    browser.get((tmp_path / "a.html").as_uri())
+    (tmp_path / "a.pdf").write_bytes(base64.b64decode(browser.print_page()))
+    changes = zhsim.compare_files(tmp_path / "a.md", tmp_path / "a.pdf", score=False)["changes"]
+    assert [change for change in changes if change["kind"] != "layout"] == []
 
 
 def test_markdown_keeps_its_numbers_tables_and_strikes(tmp_path):

@@ -117,6 +117,9 @@ class _Part:
     ) -> None:
         self._comparison, self._sides, self._starts = comparison, sides, starts
         self._pairs = pair_units(sides[0], sides[1], similarity)
+        # A table that runs over pages has its first row printed on each.
+        paired = (unit for pair in self._pairs for unit in self._units(pair))
+        self._table_heads = {unit.key for unit in paired if unit.block is unit.head and len(unit.block.cells) > 1}
         self.ends = _two([units[-1].end if units else start for units, start in zip(sides, starts, strict=True)])
 
     def links(self) -> list[tuple[Span, Span, bool]]:
@@ -160,10 +163,12 @@ class _Part:
     def _one_sided(self, side: int, run: list[int], anchor: int) -> Change:
         span = self._sides[side][run[0]].start, self._sides[side][run[-1]].end
         place = self._comparison.outlines[side].place(span[0])
-        is_visible = any(self._sides[side][index].key for index in run)
+        key = "".join(self._sides[side][index].key for index in run)
+        is_heading_again = self._comparison.documents[side].is_typeset and key in self._table_heads
+        is_layout = is_heading_again or not key
         if side:
-            return Change("added" if is_visible else "layout", ((anchor, anchor), span), (None, place))
-        return Change("removed" if is_visible else "layout", (span, (anchor, anchor)), (place, None))
+            return Change("layout" if is_layout else "added", ((anchor, anchor), span), (None, place))
+        return Change("layout" if is_layout else "removed", (span, (anchor, anchor)), (place, None))
 
     def _moves(self, pairs: list[Pair]) -> Iterator[Change]:
         """A passage is one move. An edit within it is a change of its own, so that it is not passed over."""

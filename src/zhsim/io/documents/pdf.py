@@ -19,7 +19,7 @@ from .pdf_unruled import with_unruled_tables
 _MARGIN, _OUTER_MARGIN = 0.16, 0.075
 _SMALL_PRINT = 0.93  # of the body's size
 _MAX_FURNITURE_LINES = 3
-_TOLERANCE, _INDENT = 4, 36  # points
+_TOLERANCE = 4  # points
 _EDGE_NUMBER = re.compile(r"^\d{1,4}(?!\d)|(?<!\d)\d{1,4}$")
 _RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _NOTE_NUMBER = re.compile(rf"(?:[{_RAISED_DIGITS}]{{1,3}}|\d{{1,3}})")
@@ -45,10 +45,12 @@ def read_pdf(path: Path) -> list[Block]:
     items: list[Line | Table] = []
     aside: list[Block] = []  # after the rest, so that it cuts no sentence in two
     for page in pages:
-        own = _in_order(page)
-        if own and items and isinstance(items[-1], Table) and isinstance(own[0], Table):
-            own = own[items[-1].take_continuation(own[0]) :]
-        items += own
+        for index, item in enumerate(_in_order(page)):
+            if items and isinstance(last := items[-1], Table) and isinstance(item, Table):
+                opens_column = index == 0 or item.left > last.right
+                if opens_column and last.take_continuation(item):
+                    continue
+            items.append(item)
         aside += [Block(page.content.sideways, "text box", page.content.number), *_unread_parts(page, pictures)]
         furniture += (Block(text, "watermark", page.content.number) for text in page.content.watermarks)
     blocks: list[Block] = []
@@ -68,18 +70,14 @@ def _lay_out(content: PageContent) -> _Page:
 
 
 def _in_order(page: _Page) -> list[Line | Table]:
+    """Each ruled table goes before the first thing that is beneath it, or in a later column."""
     items = list(with_unruled_tables(page.lines))
     for table in sorted(page.tables, key=lambda table: table.top):
-        beneath = (
-            index
-            for index, item in enumerate(items)
-            if (
-                item.top > table.top
-                if isinstance(item, Table)
-                else item.baseline > table.top and item.right > table.edges[0] - _INDENT
-            )
-        )
-        items.insert(next(beneath, len(items)), table)
+        beside = [item for item in (*items, *page.tables) if item.top < table.bottom and table.top < item.bottom]
+        left = table.left if any(item.right < table.left for item in beside) else -math.inf
+        right = table.right if any(item.left > table.right for item in beside) else math.inf
+        later = (i for i, item in enumerate(items) if item.left > right or (item.top > table.top and item.right > left))
+        items.insert(next(later, len(items)), table)
     return items
 
 

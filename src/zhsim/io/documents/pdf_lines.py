@@ -18,7 +18,7 @@ _WORD_GAP, _CELL_GAP = 0.17, 1.2
 _RAGGED = 2.1  # a full line can end this short, as a mark may not start the next one
 _MIN_FULL_LINE = 8
 _NEIGHBOURS = 12  # the lines on either side that show where a column ends
-_MAX_REORDERED_LINES = 1000
+_MIN_COLUMN_LINES, _MAX_REORDERED_LINES = 4, 1000
 _SCRIPT_SIZE, _HEADING_SIZE = 0.88, 1.12
 _PLAIN = Style()
 _CLOSED = re.compile(r"[。！？；：.!?;:][”’」』)）]*$")
@@ -53,6 +53,14 @@ class Line:
     @property
     def right(self) -> float:
         return self.fragments[-1].right
+
+    @property
+    def top(self) -> float:
+        return self.baseline - self.size / 2
+
+    @property
+    def bottom(self) -> float:
+        return self.baseline
 
 
 def read_lines(glyphs: Iterable[Glyph], rules: Sequence[Rule], page: int) -> list[Line]:
@@ -132,7 +140,9 @@ def _position(run: list[Glyph], placed: list[list[Glyph]], last: int) -> int:
     if y > placed[last][0].baseline - size / 2:  # it goes on down its column
         above = (i for i in range(last, len(placed)) if placed[i][0].baseline < y and _overlaps(run, placed[i]))
         return max(above, default=last) + 1
-    opens_column = any(other[-1].right < run[0].left and abs(other[0].baseline - y) < 2 * size for other in placed)
+    on_left = [other[0].baseline for other in placed if other[-1].right < run[0].left]
+    ended_column = placed[last][-1].right < run[0].left and len(on_left) >= _MIN_COLUMN_LINES
+    opens_column = ended_column or any(abs(baseline - y) < 2 * size for baseline in on_left)
     beneath = (
         index
         for index, other in enumerate(placed)

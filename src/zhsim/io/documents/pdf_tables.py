@@ -28,7 +28,16 @@ class Table:
     rows: list[list[TableCell]]
     edges: list[float]  # of its columns
     top: float
+    bottom: float
     pages: list[int]  # of each row
+
+    @property
+    def left(self) -> float:
+        return self.edges[0]
+
+    @property
+    def right(self) -> float:
+        return self.edges[-1]
 
     def blocks(self) -> Iterator[Block]:
         rows = [
@@ -39,7 +48,7 @@ class Table:
             yield replace(block, page=next(pages)) if block.cells else replace(block, role="paragraph")
 
     def take_continuation(self, other: Table) -> bool:
-        """Adds the rows of a table that opens the next page, if it is the rest of this one."""
+        """Adds the rows of a table that opens the next page or column, if it is the rest of this one."""
         shifts = [a - b for a, b in zip(self.edges, other.edges, strict=False)]
         is_in_line = len(self.edges) == len(other.edges) and max(shifts) - min(shifts) <= _TOLERANCE
         if not is_in_line and _texts(self.rows[0]) != _texts(other.rows[0]):
@@ -52,6 +61,7 @@ class Table:
             for cell, rest in zip(self.rows[-1], rows.pop(0), strict=True):
                 cell.lines += rest.lines
         self.rows += rows
+        self.edges = other.edges
         self.pages += other.pages[: len(rows)]
         return True
 
@@ -84,7 +94,7 @@ def split_off_tables(content: PageContent) -> tuple[list[Glyph], list[Table]]:
                     lines = read_lines(inside.get((row, column), []), content.horizontals, content.number)
                     rows[-1].append(TableCell(column, 1, right, lines))
         glyphs = outside
-        tables.append(Table(rows, xs, ys[0], [content.number] * len(rows)))
+        tables.append(Table(rows, xs, ys[0], ys[-1], [content.number] * len(rows)))
     return glyphs, tables
 
 

@@ -98,7 +98,8 @@ def _as_table(rows: list[_Row], columns: list[tuple[float, float]]) -> Iterator[
     if is_drawn_by_line and all(map(_is_prose, by_column[:-1])) and len(by_column[-1][0].text) >= _MIN_PROSE_CHARACTERS:
         yield from (line for column in by_column for line in column)
     else:
-        yield Table(grid, lefts, rows[0][0][0].baseline, [row[0][0].page for row in rows])
+        first = rows[0][0][0]
+        yield Table(grid, [*lefts, columns[-1][1]], first.top, _bottom(rows[-1]), [first.page] * len(rows))
 
 
 def _is_prose(lines: list[Line]) -> bool:
