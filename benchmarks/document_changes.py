@@ -17,7 +17,8 @@ from pathlib import Path
 import zhsim
 
 FOLDED = ("renumbered", "layout")
-PIECES = {"characters": r"\S", "sentences": r"\S[^。！？\n]*[。！？]?", "lines": r"\S.*"}
+# Its "lines" include the empty ones between paragraphs, which keep neighbouring differences apart.
+PIECES = {"characters": r"\S", "sentences": r"\S[^。！？\n]*[。！？]?", "lines": r"(?m)^.*", "paragraphs": r"\S.*"}
 EDITS, RUNS = 20, 5
 
 
@@ -111,7 +112,6 @@ def timing(data: Path) -> None:
         print("With the page:", seconds(lambda: zhsim.compare_files(a, b, pipe, score=False, html=page), RUNS))
         print("With the score:", seconds(lambda: zhsim.compare_files(a, b, pipe, score=True), 1))
         print("difflib, by sentence:", seconds(lambda: difflib_stops(texts, PIECES["sentences"]), RUNS))
-        print("difflib, by character:", seconds(lambda: difflib_stops(texts, PIECES["characters"]), 1))
 
 
 if __name__ == "__main__":

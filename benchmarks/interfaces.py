@@ -64,7 +64,7 @@ QUERY, TRAINING = "怎么提前还款", {"layers": 1, "epochs": 1}
 MODEL = {"score": lambda p, i: bare_model(p, i.text_pairs()), "compare": lambda p, i: bare_model(p, [i.documents()])}
 PYTHON = {
     "score": lambda pipe, i: pipe(i.text_pairs()),
-    "compare": lambda pipe, i: zhsim.comparison_page(*i.documents(), pipe(i.documents(), explain=True)),
+    "compare": lambda pipe, i: zhsim.compare_files(i.a, i.b, pipe, html=i.page),
     "index": lambda pipe, i: zhsim.index(i.bank, i.index, pipe),
     "search": lambda pipe, i: zhsim.Index(i.index, pipe).search(QUERY),
     "match": lambda pipe, i: zhsim.match(zhsim.Index(i.index, pipe), i.bank),
@@ -93,7 +93,7 @@ COMMAND = {
 }
 SERVER = {
     "score": lambda i: [("/rerank", {"query": a, "texts": [b]}) for a, b in i.text_pairs()],
-    "compare": lambda i: [("/rerank", {"query": i.documents()[0], "texts": [i.documents()[1]]})],
+    "compare": lambda i: [("/compare", dict(zip(("text", "text_pair"), i.documents(), strict=True)))],
     "search": lambda i: [("/search", {"query": QUERY})],
 }
 

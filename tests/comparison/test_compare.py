@@ -175,9 +175,10 @@ def test_the_page_of_two_texts_takes_rewordings_from_an_alignment(default):
 
 
 def test_the_terminal_lists_the_changes_and_never_rounds_one_away(default):
+    assert zhsim_command("compare", contract(1250), contract(1251)).stdout.startswith("0.99")
     texts = f"[bold]\x1b[2J今天天气很好。\n{contract(1250)}", contract(1251)
     lines = zhsim_command("compare", *texts, "--explain", env={"COLUMNS": "200"}).stdout.splitlines()
-    assert lines[0].startswith("0.9") and lines[1] == "2 changes. Edited: 1. Removed: 1."
+    assert lines[1] == "2 changes. Edited: 1. Removed: 1."
     assert [line.split() for line in lines[2:] if "。" in line] == [
         ["1", "Removed", "[bold]", "[2J今天天气很好。"],
         ["2", "Edited", *(contract(amount).split("\n")[24] for amount in (1250, 1251))],

@@ -214,10 +214,17 @@ class _Part:
         a, b = units = self._units(pair)
         if a.text == b.text and a.block.cells == b.block.cells:
             return []
-        filled = [[fold(cell.text) for cell in unit.block.cells if cell.text] for unit in units]
-        is_guessed = self._comparison.is_typeset and len(a.block.cells) != len(b.block.cells)
-        if a.key == b.key and is_guessed and (filled[0] != filled[1] or not _headings(a, b)):
-            return [self._change("layout", pair)]
+        is_cut_alike = len(a.block.cells) == len(b.block.cells)
+        is_unruled = a.block.is_unruled != b.block.is_unruled or (a.block.is_unruled and not is_cut_alike)
+        # Where a PDF's cells may be misjudged, only the same headings above them make them count.
+        if is_unruled or (self._comparison.is_typeset and a.key == b.key and not is_cut_alike):
+            headings = {tuple(fold(cell.text) for cell in head.cells) for head in _headings(a, b)}
+            keys = [[fold(cell.text) for cell in unit.block.cells] for unit in units]
+            filled = [list(filter(None, own)) for own in keys]
+            if a.key == b.key and not (len(headings) == 1 and filled[0] == filled[1]):
+                return [] if keys[0] == keys[1] else [self._change("layout", pair)]
+            if len(headings) != 1 and not (is_cut_alike and len(filled[0]) == len(filled[1])):
+                return [self._change("renumbered" if a.body == b.body else "edited", pair)]
         changes, ends = [], [a.start, b.start]
         for cells in _facing_cells(a, b):
             spans, texts = [], []

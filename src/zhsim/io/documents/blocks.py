@@ -54,6 +54,7 @@ class Block:
     number: str = ""  # the automatic number that the text starts with
     cells: tuple[Cell, ...] = ()  # of a row, with the empty ones
     starts_table: bool = False
+    is_unruled: bool = False  # of a row in a PDF, whose cells were told apart only by the gaps between them
     reason: Reason | None = None  # why an unread block has no text
     digest: str = ""  # of what was not read, so that the same picture in two documents is no change
     start: int = 0  # in the document's text

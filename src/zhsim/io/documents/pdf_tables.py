@@ -30,6 +30,7 @@ class Table:
     top: float
     bottom: float
     pages: list[int]  # of each row
+    is_unruled: bool = False
 
     @property
     def left(self) -> float:
@@ -45,7 +46,8 @@ class Table:
         ]
         pages = iter([page for page, row in zip(self.pages, self.rows, strict=True) if any(c.lines for c in row)])
         for block in table_blocks(rows):
-            yield replace(block, page=next(pages)) if block.cells else replace(block, role="paragraph")
+            as_row = replace(block, page=next(pages), is_unruled=self.is_unruled) if block.cells else None
+            yield as_row or replace(block, role="paragraph")
 
     def take_continuation(self, other: Table) -> bool:
         """Adds the rows of a table that opens the next page or column, if it is the rest of this one."""
@@ -166,5 +168,12 @@ def _is_rest_of_row(last: list[TableCell], first: list[TableCell]) -> bool:
     if [cell.column for cell in last] != [cell.column for cell in first]:
         return False
     pairs = list(zip(last, first, strict=True))
-    going_on = [a.lines and is_full(a.lines[-1], b.lines[0], a.right - _CELL_PADDING) for a, b in pairs if b.lines]
+    bottom = max((cell.lines[-1].baseline for cell in last if cell.lines), default=0)
+
+    def goes_on(cell: TableCell, rest: Line) -> bool:
+        line = cell.lines[-1]
+        is_figure = line.text[-1].isdigit() and rest.text[0].isdigit()  # a column of them is always about full
+        return bottom - line.baseline < line.size and not is_figure and is_full(line, rest, cell.right - _CELL_PADDING)
+
+    going_on = [a.lines and goes_on(a, b.lines[0]) for a, b in pairs if b.lines]
     return any(a.lines and not b.lines for a, b in pairs) and bool(going_on) and all(going_on)

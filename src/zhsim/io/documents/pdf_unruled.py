@@ -99,7 +99,9 @@ def _as_table(rows: list[_Row], columns: list[tuple[float, float]]) -> Iterator[
         yield from (line for column in by_column for line in column)
     else:
         first = rows[0][0][0]
-        yield Table(grid, [*lefts, columns[-1][1]], first.top, _bottom(rows[-1]), [first.page] * len(rows))
+        yield Table(
+            grid, [*lefts, columns[-1][1]], first.top, _bottom(rows[-1]), [first.page] * len(rows), is_unruled=True
+        )
 
 
 def _is_prose(lines: list[Line]) -> bool:
