@@ -68,7 +68,7 @@ def main(tasks: list[FaqTask]) -> None:
     for task, found in ours:
         print_row(task.name, [metrics(task, found, THRESHOLD)])
     print_row("zhsim", [metrics(*own, THRESHOLD) for own in ours])
-    for threshold in (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9):
+    for threshold in (0.1, 0.2, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9):
         print_row(f"zhsim at {threshold}", [metrics(*own, threshold) for own in ours])
     print_row("The backbone's cosine at 0.80", [metrics(task, with_cosine(task), 0.8) for task in tasks])
     print_row("BM25, at each task's best threshold", [best_metrics(task, with_bm25(task)) for task in tasks])

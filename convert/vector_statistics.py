@@ -22,7 +22,7 @@ from ..modeling.tokenization_zhsim import ZhsimTokenizer
 _COMMON_COST, _RARE_COST = 9.0, 16.0
 _BOILERPLATE_WEIGHT = 0.4
 # How many standard deviations a threshold lies above the mean score of unrelated texts. Chosen on dev pairs.
-_MIXED_DEVIATIONS, _DOCUMENT_DEVIATIONS = 7.5, 1.6
+_MIXED_DEVIATIONS, _DOCUMENT_DEVIATIONS = 7.5, 1.3
 
 
 @dataclass(frozen=True)

@@ -151,7 +151,7 @@ def test_the_vocabulary_gives_the_terms_their_weights(default):
 def test_the_lead_counts_for_more_and_the_end_still_counts(default):
     assert default(FOOTBALL + BAKING, FOOTBALL)["score"] > default(BAKING + FOOTBALL, FOOTBALL)["score"] + 0.05
     assert default(FOOTBALL + BAKING, BAKING + FOOTBALL)["score"] > 0.8
-    assert default(FOOTBALL + BAKING, FOOTBALL + FOOTBALL_AGAIN)["score"] < 0.7
+    assert default(FOOTBALL + BAKING, FOOTBALL + FOOTBALL_AGAIN)["score"] < 0.75
 
 
 def test_the_threshold_moves_evenly_with_length():

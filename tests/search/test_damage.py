@@ -41,9 +41,9 @@ def test_token_states_are_checked_when_they_are_read_and_not_at_the_start(make_c
     monkeypatch.setattr(checked_file, "BLOCK_BYTES", 2**14)
     built = zhsim.index(BANK, tmp_path, make_checkpoint("hierbert"), make_checkpoint("eramm"))
     assert zhsim.Index(tmp_path).search("退货", 600, threshold=0) == built.search("退货", 600, threshold=0)
-    zero(file := next(tmp_path.glob("*.arrow")), 0.7)
+    zero(file := next(tmp_path.glob("*.arrow")), 0.8)
     index = zhsim.Index(tmp_path)
-    for read in (lambda: index.search("退货", 600), lambda: index.add(BANK)):
+    for read in (lambda: index.search("退货", 600, candidates=600), lambda: index.add(BANK)):
         with pytest.raises(OSError, match=f"{file.name} is damaged"):
             read()
 

@@ -10,6 +10,7 @@ import zhsim
 from helpers import scores, write_csv, zhsim_command
 from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN
 from zhsim.io.tables.faq import is_generic
+from zhsim.runtime.loading import load
 from zhsim.search.bank import Bank
 from zhsim.search.contradictions import contradicts
 from zhsim.wording.phrasing import canonical
@@ -129,11 +130,12 @@ def test_it_answers_rewordings_and_refuses_the_rest(index, query, entry):
 
 
 def test_a_contradiction_is_just_a_number_a_negation_or_a_name():
-    contradicted = "如何开通etc/如何开通vip 怎么关闭续费/怎么开启续费 上海到北京的运费/北京到上海的运费 华为手机怎么退/小米手机怎么退"
-    contradicted += (
-        " 可以用微信付款吗/可以用支付宝付款吗 工商银行的卡能绑定吗/招商银行的卡能绑定吗 非会员能包邮吗/会员能包邮吗"
-    )
-    reworded = "邮费是多少/运费是多少 wifi怎么连/无线网怎么连 登录不上去了/登录失败 几天内能退货/7天内能退货吗"
+    contradicted = """
+        如何开通etc/如何开通vip 怎么关闭续费/怎么开启续费 上海到北京的运费/北京到上海的运费
+        华为手机怎么退/小米手机怎么退 可以用微信付款吗/可以用支付宝付款吗
+        工商银行的卡能绑定吗/招商银行的卡能绑定吗 非会员能包邮吗/会员能包邮吗
+    """
+    reworded = "邮费是多少/运费是多少 wifi怎么连/无线网怎么连 钱怎么还没到账/退款什么时候到账 几天内能退货/7天内能退货吗"
     for pairs, expected in ((contradicted, True), (reworded, False)):
         assert [pair for pair in pairs.split() if contradicts(*map(canonical, pair.split("/"))) != expected] == []
     assert not contradicts("定8点闹钟", "定7点闹钟", ["6点叫醒我"])
@@ -208,7 +210,7 @@ def test_the_audit_finds_conflicts_misplaced_wordings_and_gaps(index, tmp_path):
         ("签收后15天内可以退货吗", "不行"),
     ]
     index.add([{"问题": question, "答案": answer} for question, answer in added])
-    log = ["怎么注销账号", "会员多少钱一年", "如何注销账号", "怎么注销账号", "包邮吗", "账号怎么注销"]
+    log = ["怎么注销账号", "你们招人吗", "如何注销账号", "怎么注销账号", "包邮吗", "账号怎么注销"]
     found = zhsim.audit(index, log)
     assert [{clash[side]["answer"] for side in ("first", "second")} for clash in found["conflicts"]] == [
         {"满99元包邮。", "一律10元。"}

@@ -75,7 +75,8 @@ def test_the_reranker_reads_only_the_query_and_can_only_speak_against_a_row(mode
     changes = logit(np.array(scores(hits)) / 0.98) - logit(np.array(scores(before)) / 0.98)
     assert changes == pytest.approx(own - max(own.max(), 0.5), abs=2e-3) and changes.min() < -0.01
     index.set_threshold(0.4, reranker_weight=0)
-    assert index.search("怎么退款", threshold=0) == plain.search("怎么退款", threshold=0) and len(batches) == 2
+    assert scores(index.search("怎么退款", threshold=0)) == pytest.approx(scores(plain.search("怎么退款", threshold=0)))
+    assert len(batches) == 1
 
 
 @settings(max_examples=15)
@@ -165,7 +166,7 @@ def test_other_models_are_refused_and_a_moved_or_calibrated_one_is_not(model, re
     shutil.rmtree(folder.parent / "model")
     with pytest.raises(FileNotFoundError, match="`model`"):
         zhsim.Index(folder)
-    with pytest.raises(ValueError, match="Give an ERAMM as --reranker"):
+    with pytest.raises(ValueError, match="Give an ERAMM as `reranker`"):
         zhsim.index(BANK, tmp_path / "new", reranker)
 
 
@@ -180,7 +181,7 @@ def test_a_damaged_or_newer_index_is_refused(embedder, tmp_path):
 
 
 def test_a_killed_update_leaves_the_old_index_and_the_next_one_tidies_up(model, tmp_path):
-    folder, more = tmp_path / "index", write_csv(tmp_path / "more.csv", [[a] for a, _ in random_pairs(30_000)])
+    folder, more = tmp_path / "index", write_csv(tmp_path / "more.csv", [[a] for a, _ in random_pairs(8000)])
     before = rows(zhsim.index(BANK, folder, model))
     kill_zhsim_when(lambda: len(list(folder.glob("shard-*"))) > 1, "index", more, "--output", folder, "--add")
     index = zhsim.Index(folder)

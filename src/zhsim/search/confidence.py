@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from .signals import Candidates
 
-THRESHOLD = 0.4
+THRESHOLD = 0.35
 RIVALS = 20
 UNCHECKED_RERANKER_WEIGHT = 1.0
 
