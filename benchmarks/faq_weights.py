@@ -22,7 +22,7 @@ from zhsim.search import confidence
 from zhsim.search.searching import Lookup
 from zhsim.search.signals import SIGNALS, passage_share
 
-EVERYDAY_WEIGHT, ALTERED_WEIGHT, OFF_TOPIC_WEIGHT = 3, 0.3, 1.5
+EVERYDAY_WEIGHT, ALTERED_WEIGHT, OFF_TOPIC_WEIGHT = 3, 0.3, 0.5
 
 
 class Example(NamedTuple):

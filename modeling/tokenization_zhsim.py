@@ -92,24 +92,29 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
         self._reserved_ids = frozenset(self.all_special_ids)
         probe = self.backend_tokenizer.encode("a")
         content = [index for index, sequence in enumerate(probe.sequence_ids) if sequence is not None]
-        self._prefix, self._suffix = probe.ids[: content[0]], probe.ids[content[-1] + 1 :]
-        self._room = segment_tokens - len(self._prefix) - len(self._suffix)
+        self.prefix_ids, self.suffix_ids = probe.ids[: content[0]], probe.ids[content[-1] + 1 :]
+        self._room = segment_tokens - len(self.prefix_ids) - len(self.suffix_ids)
 
     def split_sentences(self, text: str) -> list[Span]:
         """The `(start, end)` of each sentence in `text` as given. Only white space falls between them."""
         starts = [start for start, _ in sentence_spans(self.normalize(text), self.sentence_characters)]
         return list(strip_spans(text, [0, *self.normalize.original_offsets(text, starts[1:]), len(text)]))
 
-    def token_spans(self, text: str) -> list[Span]:
-        """The span in `text` of each token of its windows, when all of it is read. A special token's is empty."""
+    def locate_tokens(self, text: str) -> list[tuple[int, Span]]:
+        """Each token's id, and its span in `text` as given."""
         normalized = self.normalize(text)
         piece, lead = normalized.strip(), len(normalized) - len(normalized.lstrip())
-        located = locate_tokens(self.backend_tokenizer, unicodedata.normalize("NFC", piece), self._reserved_ids)
-        spans = uncomposed_spans(piece, (span for _, span in islice(located, self.max_tokens)))
+        composed = unicodedata.normalize("NFC", piece)
+        located = list(islice(locate_tokens(self.backend_tokenizer, composed, self._reserved_ids), self.max_tokens))
+        spans = uncomposed_spans(piece, (span for _, span in located))
         firsts = self.normalize.original_offsets(text, (lead + start for start, _ in spans))
         lasts = self.normalize.original_offsets(text, (lead + end - 1 for _, end in spans))
-        spans = [(first, last + 1) for first, last in zip(firsts, lasts, strict=True)]
-        prefix, suffix = [(0, 0)] * len(self._prefix), [(0, 0)] * len(self._suffix)
+        return [(token, (first, last + 1)) for (token, _), first, last in zip(located, firsts, lasts, strict=True)]
+
+    def token_spans(self, text: str) -> list[Span]:
+        """The span in `text` of each token of its windows, when all of it is read. A special token's is empty."""
+        spans = [span for _, span in self.locate_tokens(text)]
+        prefix, suffix = [(0, 0)] * len(self.prefix_ids), [(0, 0)] * len(self.suffix_ids)
         starts = range(0, len(spans) or 1, self._room)
         return [span for start in starts for span in (*prefix, *spans[start : start + self._room], *suffix)]
 
@@ -127,7 +132,7 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
 
     def prompt_ids(self) -> list[list[int]]:
         """How a segment starts under each prompt."""
-        return [[*self._prefix, *ids] for ids in self._encode(filter(None, self.prompts.values()))]
+        return [[*self.prefix_ids, *ids] for ids in self._encode(filter(None, self.prompts.values()))]
 
     def check_long_text(self, long_text: str) -> None:
         if long_text not in LONG_TEXT_MODES:
@@ -170,7 +175,7 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
         prompt_name: str | None = None,
     ) -> list[SegmentedText]:
         """The segments of texts that `read` returned, each text cut to `max_length` tokens when that is given."""
-        prefix, suffix = (self._prefix, self._suffix) if add_special_tokens else ([], [])
+        prefix, suffix = (self.prefix_ids, self.suffix_ids) if add_special_tokens else ([], [])
         room = self.segment_tokens - len(prefix) - len(suffix)
         long_text = long_text or self.long_text
         if long_text != "all":
@@ -237,8 +242,8 @@ class ZhsimTokenizer(SafeSaveMixin, PreTrainedTokenizerFast):
         )
 
     def _cut(self, segments: SegmentedText, max_length: int, add_special_tokens: bool) -> SegmentedText:
-        suffix = self._suffix if add_special_tokens else []
-        shortest = len(self._prefix) + len(suffix) + 1 if add_special_tokens else 1
+        suffix = self.suffix_ids if add_special_tokens else []
+        shortest = len(self.prefix_ids) + len(suffix) + 1 if add_special_tokens else 1
         if max_length < shortest:
             raise ValueError(f"max_length leaves a text {max_length} tokens, and each needs at least {shortest}.")
         kept = []

@@ -23,6 +23,7 @@ from transformers import (
 import zhsim
 from samples import ALPHABET
 
+os.environ["LANGUAGE"] = "en"  # whatever the locale
 examples = int(os.environ.get("FUZZ_EXAMPLES", 200))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=examples)
 settings.load_profile("seeded")

@@ -8,4 +8,4 @@ from zhsim.serving.page import page_style
 page = zhsim.create_page(os.environ.get("ZHSIM_MODEL"), os.environ.get("ZHSIM_INDEX"))
 
 if __name__ == "__main__":
-    page.launch(max_file_size="8mb", **page_style())
+    page.launch(**page_style())

@@ -124,7 +124,9 @@ def test_options_and_answers_that_only_look_the_same_keep_rows_apart(tiny, first
 
 
 def test_an_faq_entry_with_other_wordings_is_kept(tiny):
-    rows = [{"标准问": "怎么退货", "相似问": wording, "答案": "点退货"} for wording in ("我想退货", "不想要了", "我想退货")]
+    rows = [
+        {"标准问": "怎么退货", "相似问": wording, "答案": "点退货"} for wording in ("我想退货", "不想要了", "我想退货")
+    ]
     assert clusters(zhsim.dedup(rows, None, tiny)) == [1, 2, 1]
 
 

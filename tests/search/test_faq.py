@@ -43,7 +43,7 @@ QUERIES = ["我想把货退了", "邮费多少钱", "密码忘了", "能不能�
 @pytest.fixture(autouse=True)
 def loaded_once(default, monkeypatch):
     monkeypatch.setattr(
-        "zhsim.runtime.loading.load", lambda model=None: default if model is None else zhsim.load(model)
+        "zhsim.runtime.loading.load", lambda model, **options: load(model, **options) if model else default
     )
 
 
@@ -135,7 +135,9 @@ def test_a_contradiction_is_just_a_number_a_negation_or_a_name():
         华为手机怎么退/小米手机怎么退 可以用微信付款吗/可以用支付宝付款吗
         工商银行的卡能绑定吗/招商银行的卡能绑定吗 非会员能包邮吗/会员能包邮吗
     """
-    reworded = "邮费是多少/运费是多少 wifi怎么连/无线网怎么连 钱怎么还没到账/退款什么时候到账 几天内能退货/7天内能退货吗"
+    reworded = (
+        "邮费是多少/运费是多少 wifi怎么连/无线网怎么连 钱怎么还没到账/退款什么时候到账 几天内能退货/7天内能退货吗"
+    )
     for pairs, expected in ((contradicted, True), (reworded, False)):
         assert [pair for pair in pairs.split() if contradicts(*map(canonical, pair.split("/"))) != expected] == []
     assert not contradicts("定8点闹钟", "定7点闹钟", ["6点叫醒我"])

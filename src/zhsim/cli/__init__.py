@@ -18,6 +18,7 @@ from .export import export
 from .index import index
 from .init import init
 from .match import match
+from .options import speaks
 from .overlap import overlap
 from .pretrain import pretrain
 from .push import push
@@ -36,10 +37,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _JOBS = (compare, score, index, search, match, audit, dedup, overlap, serve)
+_SPEAKING = (compare, score, index, search, match, audit, dedup, overlap, train, evaluate, calibrate)
 for command in (*_JOBS, init, train, evaluate, calibrate, distill, export, pretrain, push):
     # The flags that these do not know are TrainingArguments.
     passes_on = command in (train, distill, pretrain)
-    app.command(context_settings={"allow_extra_args": passes_on, "ignore_unknown_options": passes_on})(command)
+    app.command(context_settings={"allow_extra_args": passes_on, "ignore_unknown_options": passes_on})(
+        speaks(command) if command in _SPEAKING else command
+    )
 
 
 def main() -> None:

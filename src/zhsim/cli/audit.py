@@ -8,10 +8,9 @@ import typer
 import zhsim
 
 from ..io.language import gettext as _
-from ..io.language import in_language
 from ..io.tables.grid import ReadOptions
 from .console import one_line, print_json
-from .options import AsJson, IndexFolder, Language, Moved, reads_tables
+from .options import AsJson, IndexFolder, Moved, reads_tables
 
 if TYPE_CHECKING:
     from ..search.auditing import Audit, EntryWording
@@ -26,23 +25,21 @@ def audit(
         str | None, typer.Option(metavar="QUERIES", help="A log of queries. Those with no match are shown in clusters.")
     ] = None,
     as_json: AsJson = False,
-    language: Language = None,
     model: Moved = None,
     reranker: Moved = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Find what to mend in an FAQ: conflicting answers, misplaced wordings, and what users ask that it lacks."""
-    with in_language(language):
-        result = zhsim.audit(index, unanswered, model=model, reranker=reranker, **reading)
-        if as_json:
-            return print_json(result)
-        for title, items in _sections(result, unanswered is not None):
-            typer.echo(f"{title}: {len(items):,}")
-            for lines in items[:_SHOWN]:
-                typer.echo("  " + "\n    ".join(map(one_line, lines)))
-            if len(items) > _SHOWN:
-                typer.echo("  " + _("{:,} more are in the output of --json.").format(len(items) - _SHOWN))
+    result = zhsim.audit(index, unanswered, model=model, reranker=reranker, **reading)
+    if as_json:
+        return print_json(result)
+    for title, items in _sections(result, unanswered is not None):
+        typer.echo(f"{title}: {len(items):,}")
+        for lines in items[:_SHOWN]:
+            typer.echo("  " + "\n    ".join(map(one_line, lines)))
+        if len(items) > _SHOWN:
+            typer.echo("  " + _("{:,} more are in the output of --json.").format(len(items) - _SHOWN))
 
 
 def _sections(result: Audit, has_log: bool) -> Iterator[tuple[str, list[list[str]]]]:

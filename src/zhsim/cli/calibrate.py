@@ -7,10 +7,9 @@ import typer
 
 import zhsim
 
-from ..io.language import in_language
 from ..io.tables.grid import ReadOptions
 from .console import print_metrics
-from .options import AsJson, Language, Model, OnIndex, Pairs, Precision, reads_tables
+from .options import AsJson, Model, OnIndex, Pairs, Precision, reads_tables
 
 
 @reads_tables
@@ -26,13 +25,11 @@ def calibrate(
         bool, typer.Option("--documents", help="PAIRS holds unlabelled documents: fit HierBert's statistics to them.")
     ] = False,
     as_json: AsJson = False,
-    language: Language = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Fit and store a model's threshold on pairs that it was not trained on, or an index's on labelled queries."""
-    with in_language(language):
-        metrics = zhsim.calibrate(
-            pairs, model, index=index, precision=precision, output=output, documents=documents, **reading
-        )
-        print_metrics(metrics, as_json)
+    metrics = zhsim.calibrate(
+        pairs, model, index=index, precision=precision, output=output, documents=documents, **reading
+    )
+    print_metrics(metrics, as_json)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from ..io.language import gettext as _
 from .options import AsJson, Model
 
 
@@ -36,7 +37,7 @@ def compare(
     else:
         job, score = ComparisonJob([*map(Document.from_text, (a, b))], ("A", "B"), model), score is not False
         if all(map(os.path.isfile, (a, b))):
-            typer.echo("These are the names of files. To compare their contents, add --files.", err=True)
+            typer.echo(_("These are the names of files. To compare their contents, add --files."), err=True)
     job.write(html, output)
     scores = job.scores(score, explain and as_json)
     if as_json:
@@ -45,10 +46,10 @@ def compare(
     if scores:
         typer.echo(f"{short_of_one(scores['score'], 4):.4f} {scores['label']}")
         if explain and job.comparison.changes:
-            typer.echo("The score says how near the subjects are, and not whether the words are the same.", err=True)
+            typer.echo(_("The score says how near the subjects are, and not whether the words are the same."), err=True)
     if explain or not (scores or html or output):
         Console().print(changes_table(job.comparison, job.names))
     elif files or not scores:
         typer.echo(summary(job.comparison), err=True)
         if job.comparison.changes and not (html or output):
-            typer.echo("To see the changes, add --explain or --html.", err=True)
+            typer.echo(_("To see the changes, add --explain or --html."), err=True)

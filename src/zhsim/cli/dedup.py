@@ -6,6 +6,7 @@ import typer
 
 import zhsim
 
+from ..io.language import gettext as _
 from ..io.tables.grid import ReadOptions
 from .console import use_utf8_output
 from .options import Model, OutputTable, Ray, Texts, reads_tables
@@ -34,7 +35,9 @@ def dedup(
     use_utf8_output()
     target = output or "-"
     result = zhsim.dedup(texts, target, model, reranker, against=against, threshold=threshold, ray=ray, **reading)
-    rows, duplicates, to_review, conflicts = result.summary
-    typer.echo(f"{duplicates:,} of {rows:,} rows are duplicates, and {to_review:,} are to review.", err=True)
-    if conflicts:
-        typer.echo(f"Rows that ask the same as another and have a different answer: {conflicts:,}.", err=True)
+    summary = _("%(duplicates)s of %(rows)s rows are duplicates, and %(to_review)s are to review.")
+    typer.echo(summary % {name: f"{count:,}" for name, count in result.summary._asdict().items()}, err=True)
+    if conflicts := result.summary.conflicts:
+        typer.echo(
+            _("Rows that ask the same as another and have a different answer: {:,}.").format(conflicts), err=True
+        )

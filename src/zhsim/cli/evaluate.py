@@ -7,10 +7,9 @@ import typer
 
 import zhsim
 
-from ..io.language import in_language
 from ..io.tables.grid import ReadOptions
 from .console import print_metrics
-from .options import AsJson, Language, Model, OnIndex, Pairs, reads_tables
+from .options import AsJson, Model, OnIndex, Pairs, reads_tables
 
 
 @reads_tables
@@ -21,10 +20,8 @@ def evaluate(
     as_json: AsJson = False,
     html: Annotated[Path | None, typer.Option(help="Write a report with the curves and the worst mistakes.")] = None,
     card: Annotated[bool, typer.Option("--card", help="Add the metrics to the model's card.")] = False,
-    language: Language = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Measure a model on labelled pairs, or an index on labelled queries."""
-    with in_language(language):
-        print_metrics(zhsim.evaluate(pairs, model, index=index, html=html, card=card, **reading), as_json)
+    print_metrics(zhsim.evaluate(pairs, model, index=index, html=html, card=card, **reading), as_json)

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from ..io.language import in_language
+
 Model = Annotated[
     str | None, typer.Option(help="A checkpoint folder or Hub repository.", show_default="the default model")
 ]
@@ -50,7 +52,6 @@ OnIndex = Annotated[
     Path | None,
     typer.Option(metavar="INDEX", help="PAIRS has queries for this index, each with its right entry or answer."),
 ]
-Language = Annotated[str | None, typer.Option(metavar="en|zh", help="Of the output.", show_default="the locale's")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Ray cluster.")]
 Endpoint = Annotated[
     str | None, typer.Option(metavar="URL", help="The Hub to push to, if HF_ENDPOINT is set or it is not Hugging Face.")
@@ -111,6 +112,24 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     for name, (kind, help_text) in _FLAGS.items():
         option: Any = Annotated[kind | None, typer.Option(help=help_text, rich_help_panel="Reading")]
         parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option))
-    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_flags
+    return _with_parameters(with_flags, parameters)
+
+
+def speaks(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --language to a command, for its reports and its summary."""
+
+    @wraps(command)
+    def in_chosen_language(language: str | None, **arguments: Any) -> None:
+        with in_language(language):
+            command(**arguments)
+
+    option = typer.Option(metavar="en|zh", help="Of reports and summaries.", show_default="the locale's")
+    kind: Any = Annotated[str | None, option]
+    language = inspect.Parameter("language", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+    return _with_parameters(in_chosen_language, [*inspect.signature(command).parameters.values(), language])
+
+
+def _with_parameters(command: Callable[..., None], parameters: list[inspect.Parameter]) -> Callable[..., None]:
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command

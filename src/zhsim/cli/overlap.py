@@ -7,6 +7,7 @@ import typer
 
 import zhsim
 
+from ..io.language import gettext as _
 from .console import use_utf8_output
 from .options import Model, OutputTable
 
@@ -26,8 +27,5 @@ def overlap(
     """Find the documents that share copied passages, most copied first."""
     use_utf8_output()
     pairs = zhsim.overlap(documents, against or None, ignore or None, output=output or "-", html=html, model=model)
-    typer.echo(
-        f"Documents checked: {pairs.documents:,}. Pairs that share passages: {len(pairs):,}. "
-        f"Files not read: {len(pairs.unreadable):,}.",
-        err=True,
-    )
+    summary = _("Documents checked: %(documents)s. Pairs that share passages: %(pairs)s. Files not read: %(unread)s.")
+    typer.echo(summary % {"documents": pairs.documents, "pairs": len(pairs), "unread": len(pairs.unreadable)}, err=True)

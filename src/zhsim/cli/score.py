@@ -4,6 +4,7 @@ import typer
 
 import zhsim
 
+from ..io.language import gettext as _
 from ..io.tables.grid import ReadOptions
 from .console import use_utf8_output
 from .options import Model, OutputTable, Pairs, Ray, reads_tables
@@ -22,4 +23,4 @@ def score(
     use_utf8_output()
     rows = zhsim.score(pairs, output, model, ray=ray, **reading)
     if output is not None:
-        typer.echo(f"Wrote {rows:,} rows to {output}.", err=True)
+        typer.echo(_("Wrote {rows:,} rows to {output}.").format(rows=rows, output=output), err=True)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Self, TypedDict
 
 from ..io.documents import load_document
 from ..io.documents.blocks import Document, Reason, check_length
+from ..io.language import gettext as _
+from ..io.language import in_language
 from ..io.outputs import atomic_file, check_output
 from .changes import Comparison, Kind
 from .page import render_page
@@ -70,6 +72,7 @@ def compare_files(
     explain: bool = False,
     html: str | os.PathLike | None = None,
     output: str | os.PathLike | None = None,
+    language: str | None = None,
 ) -> ComparisonResult:
     """Every change from one document to another, under "changes". Offsets index what `read_document` returns.
 
@@ -82,9 +85,11 @@ def compare_files(
         explain: Add those, and the pipeline's "alignment", "coverage" and "pair_coverage".
         html: Write the comparison as a page. It does not wait for the score.
         output: Write the changes as xlsx, a row each.
+        language: Of those two: "en" or "zh". By default it is the locale's.
     """
-    job = ComparisonJob.of_files(a, b, model)
-    job.write(html, output)
+    with in_language(language):
+        job = ComparisonJob.of_files(a, b, model)
+        job.write(html, output)
     return {**job.scores(score, explain), "changes": job.changes()}
 
 
@@ -142,7 +147,7 @@ class ComparisonJob:
     def scores(self, score: bool | None, explain: bool) -> Scores:
         texts = [document.text for document in self._documents]
         if score is None and not explain and max(map(len, texts)) > MAX_SCORED_CHARACTERS:
-            logger.info("The score of documents this long is slow, and is left out. To have it, use `score=True`.")
+            logger.info(_("The score of documents this long is slow, and is left out. To have it, use `score=True`."))
             return {}
         if score is False and not explain:
             return {}
@@ -151,7 +156,7 @@ class ComparisonJob:
         try:
             return self._pipe(*texts, explain=explain)
         except TextError as error:
-            _, side, problem = error.args
+            side, problem = error.args[1:]
             hint = " For the changes alone, use `score=False`." if self._files else ""
             raise ValueError(f"{self._origins[SIDES.index(side)]}: {problem}{hint}") from error
 

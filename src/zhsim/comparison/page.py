@@ -1,16 +1,12 @@
 """The changes, and both documents side by side, as one HTML page with nothing to fetch."""
 
 import base64
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from importlib.resources import files
 from itertools import groupby, pairwise
 from typing import cast
 
-from jinja2 import Environment, StrictUndefined, Template
-
 from ..io.documents.blocks import Document
+from ..io.language import in_language, inline_script, render
 from . import labels
 from .changes import KINDS, MINOR, Comparison
 from .marked_text import MarkedText, Shown
@@ -21,7 +17,11 @@ _ENDING = 8  # characters, by which a sentence is known with or without its clau
 
 
 def comparison_page(
-    text: str, text_pair: str, result: Mapping[str, object] | None = None, names: tuple[str, str] = ("A", "B")
+    text: str,
+    text_pair: str,
+    result: Mapping[str, object] | None = None,
+    names: tuple[str, str] = ("A", "B"),
+    language: str | None = None,
 ) -> str:
     """The page of changes between two plain texts. For files, `compare_files` also knows their tables and headers.
 
@@ -30,15 +30,16 @@ def comparison_page(
     matches = cast(list[dict[str, int]], (result or {}).get("alignment", []))
     endings = {_endings(text[m["start"] : m["end"]], text_pair[m["pair_start"] : m["pair_end"]]) for m in matches}
     documents = Document.from_text(text), Document.from_text(text_pair)
-    return render_page(Comparison(*documents, lambda pairs: [_endings(*pair) in endings for pair in pairs]), names)
+    with in_language(language):
+        return render_page(Comparison(*documents, lambda pairs: [_endings(*pair) in endings for pair in pairs]), names)
 
 
 def render_page(comparison: Comparison, names: tuple[str, str]) -> str:
     sides = [MarkedText(comparison, side) for side in (0, 1)]
     indexed = list(enumerate(comparison.changes))
     stops = [index for index, change in indexed if change.kind not in (*MINOR, "unread")]
-    script = _resource("page.js")
-    return _template().render(
+    return render(
+        "comparison/page.html",
         labels=labels,
         names=names,
         verdict=labels.verdict(comparison),
@@ -50,24 +51,12 @@ def render_page(comparison: Comparison, names: tuple[str, str]) -> str:
         sections=_sections(comparison, [side.whole() for side in sides]),
         strokes=list(_strokes(comparison)),
         workbook=base64.b64encode(workbook(comparison, names)).decode(),
-        style=_resource("page.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **inline_script("comparison/page.js"),
     )
 
 
 def _endings(old: str, new: str) -> tuple[str, str]:
     return fold(old)[-_ENDING:], fold(new)[-_ENDING:]
-
-
-def _resource(name: str) -> str:
-    return (files(__package__) / name).read_text(encoding="utf-8")
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(_resource("page.html"))
 
 
 def _sections(comparison: Comparison, sides: Sequence[list[Shown]]) -> list[tuple[list[Shown], list[Shown]]]:

@@ -6,8 +6,9 @@ from itertools import pairwise, zip_longest
 
 from xlsxwriter import Workbook
 
+from ..io.language import gettext as _
 from .changes import MINOR, Change, Comparison
-from .labels import FLAG_LABELS, REASONS, kind_label, place_label, stops
+from .labels import REASONS, flags_label, kind_label, place_label, stops
 from .words import Span
 
 type _Cell = list[tuple[str, bool]]  # pieces of text, each with whether it differs from the other side
@@ -25,11 +26,12 @@ def workbook(comparison: Comparison, names: tuple[str, str]) -> bytes:
     plain, bold = book.add_format({"text_wrap": True, "valign": "top"}), book.add_format({"bold": True})
     marked = [book.add_format({"bold": True, "underline": True, "font_color": colour}) for colour in _COLOURS]
     names = _storable(names[0]), _storable(names[1])
-    headings = ("No.", "Kind", "Look at", "Old place", "New place", f"Old: {names[0]}", f"New: {names[1]}", "Notes")
+    headings = [_("No."), _("Kind"), _("Look at"), _("Old place"), _("New place")]
+    headings += [_("Old: {}").format(names[0]), _("New: {}").format(names[1]), _("Notes")]
     unread = [(None, change) for change in comparison.changes if change.kind == "unread"]
     sheets: dict[str, list[tuple[int | None, Change]]] = {
-        "Changes": [*unread, *enumerate(stops(comparison), 1)],
-        "Numbering and layout": [(None, change) for change in comparison.changes if change.kind in MINOR],
+        _("Changes"): [*unread, *enumerate(stops(comparison), 1)],
+        _("Numbering and layout"): [(None, change) for change in comparison.changes if change.kind in MINOR],
     }
     for title, changes in sheets.items():
         sheet, row = book.add_worksheet(title), 0
@@ -38,8 +40,8 @@ def workbook(comparison: Comparison, names: tuple[str, str]) -> bytes:
         for row, (number, cells) in enumerate(rows, 1):
             sheet.write(row, 0, number, plain)
             for column, pieces in enumerate(cells, 1):
-                fonts = (marked[column - _OLD_COLUMN] if is_marked else plain for _, is_marked in pieces)
-                parts = [part for font, (text, _) in zip(fonts, pieces, strict=True) for part in (font, text)]
+                fonts = (marked[column - _OLD_COLUMN] if is_marked else plain for _text, is_marked in pieces)
+                parts = [part for font, (text, _marked) in zip(fonts, pieces, strict=True) for part in (font, text)]
                 if len(pieces) > 1:
                     sheet.write_rich_string(row, column, *parts, plain)
                 elif pieces:
@@ -55,7 +57,7 @@ def workbook(comparison: Comparison, names: tuple[str, str]) -> bytes:
 
 
 def _rows(comparison: Comparison, change: Change, names: tuple[str, str]) -> Iterator[tuple[_Cell, ...]]:
-    flags = REASONS[change.reason] if change.reason else ", ".join(FLAG_LABELS[flag] for flag in change.flags)
+    flags = _(REASONS[change.reason]) if change.reason else flags_label(change)
     places = (
         place_label(place) or (name if place and change.reason else "")
         for place, name in zip(change.places, names, strict=True)

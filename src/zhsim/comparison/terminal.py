@@ -7,8 +7,9 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from ..io.language import gettext as _
 from .changes import KINDS, Change, Comparison
-from .labels import FLAG_LABELS, KIND_LABELS, REASONS, kind_label, place_label, stops, verdict
+from .labels import KIND_LABELS, REASONS, flags_label, kind_label, place_label, stops, verdict
 
 # One for one, so that offsets hold.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -16,7 +17,7 @@ _STYLES = ("red", "green")
 
 
 def summary(comparison: Comparison) -> str:
-    counts = (f"{KIND_LABELS[kind]}: {comparison.counts[kind]:,}." for kind in KINDS if comparison.counts[kind])
+    counts = (f"{_(KIND_LABELS[kind])}: {comparison.counts[kind]:,}." for kind in KINDS if comparison.counts[kind])
     return " ".join((f"{verdict(comparison)}.", *counts))
 
 
@@ -27,16 +28,15 @@ def changes_table(comparison: Comparison, names: tuple[str, str]) -> Group:
         if change.reason:
             side = int(change.places[0] is None)
             where = " · ".join(filter(None, (names[side], place_label(change.places[side]))))
-            lines.append(_text(f"{where}: {REASONS[change.reason]}", "yellow"))
+            lines.append(_text(f"{where}: {_(REASONS[change.reason])}", "yellow"))
     table = Table(box=box.SIMPLE_HEAD, expand=True, pad_edge=False, leading=1)
     table.add_column(justify="right", no_wrap=True)
-    for title, ratio in zip(("Change", *names), (1, 2, 2), strict=True):
+    for title, ratio in zip((_("Change"), *names), (1, 2, 2), strict=True):
         table.add_column(_text(title), ratio=ratio, overflow="fold")
     for number, change in enumerate(stops(comparison), 1):
         old, new = map(place_label, change.places)
         where = f"{old} → {new}" if change.is_moved and (old or new) else new or old
-        flags = ", ".join(FLAG_LABELS[flag] for flag in change.flags)
-        labels = (_text(kind_label(change), "bold"), _text(flags, "yellow"), _text(where))
+        labels = (_text(kind_label(change), "bold"), _text(flags_label(change), "yellow"), _text(where))
         cells = (_cell(text, change, side) for side, text in enumerate(comparison.texts(change)))
         table.add_row(str(number), Text("\n").join(filter(None, labels)), *cells)
     return Group(*lines, *[table] * bool(table.rows))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypedDict, get_type_hints
 
 from ..io.documents import read_document
+from ..io.language import check_language, in_language
 from ..io.outputs import atomic_file, check_output
 from ..io.tables.results import destination, schema_for, write_rows
 from ..io.tables.writers import Sheet
@@ -44,6 +45,7 @@ def overlap(
     output: str | os.PathLike | None = None,
     html: str | os.PathLike | None = None,
     model: ModelSource = None,
+    language: str | None = None,
 ) -> OverlapResult:
     """The pairs of documents that share passages, word for word or lightly reworded.
 
@@ -54,7 +56,9 @@ def overlap(
         output: A table to write, or "-" for standard output.
         html: A report to write, in which each pair opens side by side.
         model: The HierBert that follows a passage through reworded sentences. None is the default model.
+        language: Of the report: "en" or "zh". By default it is the locale's.
     """
+    check_language(language)
     own, library, templates = (None if paths is None else list_files(paths) for paths in (documents, against, ignore))
     if own is None:
         raise ValueError("`documents` is missing. Name a folder.")
@@ -106,7 +110,7 @@ def overlap(
         skipped = Sheet("Not read", get_type_hints(Unreadable), unreadable)
         write_rows(target, columns, (list(pair.values()) for pair in pairs), [skipped])
     if page is not None:
-        report = overlap_report(copies, len(split), unreadable, is_mutual=not sources)
-        with atomic_file(page) as staged:
+        with in_language(language), atomic_file(page) as staged:
+            report = overlap_report(copies, len(split), unreadable, is_mutual=not sources)
             staged.write_text(report, encoding="utf-8", errors="replace")
     return OverlapResult(pairs, len(split), unreadable)

@@ -88,7 +88,9 @@ def find_columns(bank: Bank, is_answer_given: bool) -> Columns:
         between = [column for column in names if bank.text_column < column < last]
         if options := options or (between if len(between) > 1 else []):
             answer = last
-    material = [column for column, key in keys.items() if _MATERIAL_NAME.fullmatch(key) or column in bank.wording_columns]
+    material = [
+        column for column, key in keys.items() if _MATERIAL_NAME.fullmatch(key) or column in bank.wording_columns
+    ]
     if counted := sorted({*options, *material, *([] if answer is None else [answer])}):
         logger.info("%s: these columns count too: %s.", bank.name, ", ".join(names.get(c, str(c + 1)) for c in counted))
     return Columns(options, answer, material)

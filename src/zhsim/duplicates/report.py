@@ -1,13 +1,9 @@
 """The pairs that `overlap` found, as one HTML page with nothing to fetch. It holds each document's text once."""
 
-import base64
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
-
+from ..io.language import inline_script, render
 from .documents import SplitDocument, Unreadable
 from .passages import Copy
 
@@ -19,20 +15,16 @@ def overlap_report(copies: Sequence[Copy], documents: int, unreadable: Sequence[
     pairs = [
         {"documents": [numbers[copy.document], numbers[copy.source]], "passages": _passages(copy)} for copy in copies
     ]
-    template, script = (
-        (files(__package__) / name).read_text(encoding="utf-8") for name in ("report.html", "report.js")
-    )
-    environment = Environment(autoescape=True, undefined=StrictUndefined)
-    environment.filters["percent"] = _percent
-    return environment.from_string(template).render(
+    return render(
+        "duplicates/report.html",
+        percent=_percent,
         copies=copies,
         documents=documents,
         totals=_totals([*copies, *(copy.reversed() for copy in copies if is_mutual)]),
         unreadable=unreadable,
         texts=map(_pieces, shown),
         pairs=pairs,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **inline_script("duplicates/report.js"),
     )
 
 

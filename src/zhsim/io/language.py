@@ -1,5 +1,7 @@
 """The language of pages, reports and summaries. The code has the English, and messages.zh.po the Chinese."""
 
+import base64
+import hashlib
 import locale
 import os
 from collections.abc import Iterator
@@ -46,6 +48,11 @@ def gettext(message: str) -> str:
     return _translations(current_language()).gettext(message)
 
 
+def N_(message: str) -> str:
+    """Marks a message that is translated where it is shown."""
+    return message
+
+
 def ngettext(singular: str, plural: str, count: int) -> str:
     return _translations(current_language()).ngettext(singular, plural, count)
 
@@ -53,6 +60,16 @@ def ngettext(singular: str, plural: str, count: int) -> str:
 def render(template: str, **values: object) -> str:
     """A template by its path in the package, such as "quality/report.html". Users' text is escaped."""
     return _templates().get_template(template).render(language=current_language(), **values)
+
+
+def inline_script(path: str) -> dict[str, str]:
+    """A template's `script`, and the `script_hash` by which its security policy lets that alone run."""
+    script = _resource(path)
+    return {"script": script, "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}
+
+
+def _resource(path: str) -> str:
+    return files("zhsim").joinpath(path).read_text("utf-8")
 
 
 @cache
@@ -66,8 +83,14 @@ def _translations(language: str) -> NullTranslations:
 
 @cache
 def _templates() -> Environment:
-    loader = FunctionLoader(lambda name: files("zhsim").joinpath(name).read_text("utf-8"))
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, extensions=["jinja2.ext.i18n"])
+    environment = Environment(
+        loader=FunctionLoader(_resource),
+        autoescape=True,
+        undefined=StrictUndefined,
+        extensions=["jinja2.ext.i18n"],
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     environment.install_gettext_callables(gettext, ngettext, newstyle=True)  # type: ignore[attr-defined]
     environment.policies["ext.i18n.trimmed"] = True
     return environment

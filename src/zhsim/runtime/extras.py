@@ -8,7 +8,7 @@ _MODULES = {
     "onnx": ("onnxruntime", "onnxscript"),
     "pretrain": ("jieba",),
     "ray": ("ray",),
-    "serve": ("fastapi", "uvicorn", "gradio"),
+    "serve": ("fastapi", "fastapi_offline", "uvicorn", "gradio"),
 }
 
 

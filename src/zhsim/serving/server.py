@@ -26,6 +26,7 @@ def create_app(
     model: ModelSource = None,
     index: IndexSource | None = None,
     *,
+    reranker: ModelSource = None,
     api_key: str | None = None,
     max_body_bytes: int = MAX_BODY_BYTES,
     max_queue: int = MAX_QUEUE,
@@ -34,25 +35,27 @@ def create_app(
     """The server as a FastAPI application.
 
     Args:
-        model: What scores pairs. By default the index's reranker or model, or else the default model.
+        model: What embeds texts and scores pairs. By default the index's, or else the default model.
         index: What /search looks in.
-        api_key: Demanded as a Bearer token by all but /health and /docs, and as the page's password.
+        reranker: A trained ERAMM, to score pairs and rank questions instead. By default the index's.
+        api_key: Demanded as a Bearer token by all but /health and /docs, and to sign in to the page.
         max_body_bytes: A larger request gets 413.
         max_queue: With this many requests waiting, the next gets 429.
         page: Serve the Gradio page at /.
     """
     require_extra("serve", "Serving")
-    from .api import BodyLimit, is_key, make_api
+    from .access import BodyLimit, SignIn
+    from .api import make_api
 
     if api_key is not None and not api_key.strip():
         raise ValueError("The API key is blank. Give a key, or none.")
-    service = Service(model, index, max_queue)
+    service = Service(model, index, reranker, max_queue)
     app = make_api(service, api_key)
     if page:
         gradio, module = _import_page()
-        auth = None if api_key is None else lambda _, password: is_key(password, api_key)
-        login = {"auth": auth, "auth_message": "Any user name will do. The password is the API key."}
-        app = gradio.mount_gradio_app(app, module.make_page(service), "/", **login, **module.page_style())
+        session = None if api_key is None else SignIn(app, api_key).session
+        blocks = module.make_page(service, can_sign_out=api_key is not None)
+        app = gradio.mount_gradio_app(app, blocks, "/", auth_dependency=session, **module.page_style(max_body_bytes))
     app.add_middleware(BodyLimit, max_bytes=max_body_bytes)
     return app
 
@@ -60,7 +63,7 @@ def create_app(
 def create_page(model: ModelSource = None, index: IndexSource | None = None) -> "Blocks":
     """The page alone, as Gradio `Blocks`, for a Hub Space."""
     require_extra("serve", "The page")
-    return _import_page()[1].make_page(Service(model, index, MAX_QUEUE))
+    return _import_page()[1].make_page(Service(model, index, None, MAX_QUEUE))
 
 
 def serve(
