@@ -1,12 +1,16 @@
 """Installs zhsim as users do. The dependencies are borrowed from the environment that runs the tests."""
 
 import json
+import os
 import shutil
+import socket
+import subprocess
 import sys
 import sysconfig
 import venv
 import zipfile
 
+import httpx
 import pytest
 
 import zhsim
@@ -34,8 +38,7 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_install_runs_outside_the_checkout(package, source, backbones, make_checkpoint, tmp_path):
+def install(package, source, tmp_path):
     environment = tmp_path / "environment"
     venv.create(environment)
     run(sys.executable, "-m", "pip", "--python", environment, "install", "--no-deps", package(source))
@@ -45,8 +48,38 @@ def test_an_install_runs_outside_the_checkout(package, source, backbones, make_c
     (site_packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     found = run(environment / "bin/python", "-c", "import zhsim; print(zhsim.__file__)", cwd=tmp_path).stdout
     assert found.startswith(str(environment))
+    return environment
 
-    command = environment / "bin/zhsim"
+
+def test_the_space_starts_from_a_built_wheel(source, make_checkpoint, tmp_path):
+    python = install(wheel, source, tmp_path) / "bin/python"
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        url = f"http://127.0.0.1:{(port := probe.getsockname()[1])}"
+    settings = {
+        "ZHSIM_MODEL": str(make_checkpoint("hierbert")),
+        "GRADIO_SERVER_PORT": str(port),
+        "PYTHONUNBUFFERED": "1",
+    }
+    space = shutil.copytree(ROOT / "examples/space", tmp_path / "space")
+    with subprocess.Popen(
+        [python, "app.py"], cwd=space, env=os.environ | settings, stdout=subprocess.PIPE, text=True
+    ) as app:
+        try:
+            assert any(url in line for line in app.stdout)
+            config = httpx.get(f"{url}/config", trust_env=False).json()
+            assert not config["analytics_enabled"] and "去重" in config["i18n_translations"]["zh"].values()
+            call = {"data": ["货款一千元。", None, "货款九千元。", None]}
+            event = httpx.post(
+                f"{url}/gradio_api/call/compare", json=call, headers={"accept-language": "zh"}, trust_env=False
+            ).json()
+            result = httpx.get(f"{url}/gradio_api/call/compare/{event['event_id']}", trust_env=False, timeout=60).text
+            assert "1 处改动" in json.loads(result.rpartition("data: ")[2])[0]
+        finally:
+            app.kill()
+
+
+def test_an_install_from_git_runs_outside_the_checkout(source, backbones, make_checkpoint, tmp_path):
+    command = install(git_url, source, tmp_path) / "bin/zhsim"
     run(command, "init", "hierbert", "model", "--backbone", backbones["bert"], cwd=tmp_path)
     result = json.loads(run(command, "compare", *PAIRS[0], "--model", "model", "--json", cwd=tmp_path).stdout)
     assert result == zhsim.load(make_checkpoint("hierbert", scoring=False))(PAIRS[0])

@@ -17,7 +17,10 @@ NOT_ENGLISH = {"F1", "AUC", "ROC", "xlsx", "csv", "txt", "model", "index", "row"
 
 
 def messages_in_the_source():
-    methods, options = [("**.py", "python"), ("**.html", "jinja2")], {"**.html": {"trimmed": "1", "newstyle_gettext": "1", "silent": "0"}}
+    methods, options = (
+        [("**.py", "python"), ("**.html", "jinja2")],
+        {"**.html": {"trimmed": "1", "newstyle_gettext": "1", "silent": "0"}},
+    )
     return {message for _, _, message, *_ in extract_from_dir(ROOT / "src/zhsim", methods, options) if message}
 
 
@@ -27,10 +30,15 @@ def test_every_message_is_translated_with_its_placeholders_and_none_is_spare():
     assert {key[:2] if isinstance(key, tuple) else key for key in messages_in_the_source()} == catalog.keys()
     for english, chinese in catalog.items():
         english, chinese = (text[0] if isinstance(text, tuple) else text for text in (english, chinese))
-        assert re.search("[一-鿿]", chinese) and sorted(PLACEHOLDER.findall(chinese)) == sorted(PLACEHOLDER.findall(english))
+        assert re.search("[一-鿿]", chinese) and sorted(PLACEHOLDER.findall(chinese)) == sorted(
+            PLACEHOLDER.findall(english)
+        )
 
 
-@pytest.mark.parametrize(("name", "tag", "language"), [("LANG", "zh_CN.UTF-8", "zh"), ("LANGUAGE", "zh_TW:en", "zh"), ("LC_ALL", "de_DE", "en")])
+@pytest.mark.parametrize(
+    ("name", "tag", "language"),
+    [("LANG", "zh_CN.UTF-8", "zh"), ("LANGUAGE", "zh_TW:en", "zh"), ("LC_ALL", "de_DE", "en")],
+)
 def test_the_locale_chooses(monkeypatch, name, tag, language):
     monkeypatch.delenv("LANGUAGE")
     for other in ("LC_ALL", "LC_MESSAGES"):

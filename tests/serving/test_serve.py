@@ -1,26 +1,24 @@
-import re
 import shutil
-import socket
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
 from functools import partial
 
+import cohere
 import httpx
+import numpy as np
+import openai
 import pytest
-import uvicorn
 from fastapi.testclient import TestClient
+from huggingface_hub import InferenceClient
+from langchain_openai import OpenAIEmbeddings
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 import zhsim
-from helpers import ROOT, record_backbone_batches, run_python, scores
-from samples import FOOTBALL, TEXT_PAIRS, contract, random_pairs
-
-SCRIPT = "<img src=x onerror=\"document.title='hacked'\">"
+from helpers import record_backbone_batches, scores
+from samples import BAKING, FOOTBALL, TEXT_PAIRS, contract, random_pairs
+from servers import SCRIPT, numbered, serving, serving_here, similarity, slowed
 
 
 @pytest.fixture(scope="module")
@@ -30,27 +28,10 @@ def index(make_checkpoint, tmp_path_factory):
     return zhsim.index(rows, tmp_path_factory.mktemp("index"), *models)
 
 
-@contextmanager
-def serving(*flags):
-    command = [sys.executable, "-m", "zhsim", "serve", "--port", "0", *map(str, flags)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            url = next(found[0] for line in process.stderr if (found := re.search(r"http://[\d.:]+", line)))
-            threading.Thread(target=process.stderr.read, daemon=True).start()
-            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-                yield client
-        finally:
-            process.kill()
-
-
 @pytest.fixture(scope="module")
 def server(index):
     with serving("--index", index.folder, "--max-body-bytes", 100_000) as client:
         yield client
-
-
-def similarity(client, text, others, **options):
-    return client.post("/similarity", json={"inputs": {"source_sentence": text, "sentences": others}}, **options)
 
 
 def test_the_routes_give_the_pipelines_scores_in_the_shapes_of_tei(server, index):
@@ -75,7 +56,12 @@ def test_bad_requests_name_their_cause(server):
     post, as_json = partial(server.post, "/rerank"), {"content-type": "application/json"}
     cases = [
         (similarity(server, "退货", ["好", " "]), 422, "sentences[1]: the text is blank"),
-        (similarity(server, "好" * 9000, ["好"]), 422, "source_sentence: the text is over"),
+        (post(json={"query": "好" * 9000, "texts": ["好"], "truncate": False}), 422, "query: the text is over"),
+        (post(json={"query": " ", "texts": [""]}), 422, "query: the text is blank"),
+        (server.post("/v1/embeddings", json={"input": ["好", ""]}), 422, "input[1]: the text is blank"),
+        (server.post("/v1/embeddings", json={"input": [[1, 2]]}), 422, "check_embedding_ctx_length=False"),
+        (server.post("/v1/embeddings", json={"input": "好", "dimensions": 8}), 422, "embeddings have 672"),
+        (server.post("/embed", json={"inputs": "好", "prompt_name": "title"}), 422, "no prompt 'title'"),
         (similarity(server, "退货", []), 400, "from 1 to"),
         (similarity(server, "退货", ["好"] * 2000), 413, "from 1 to"),
         (post(json={"query": "退货"}), 422, "texts: Field required"),
@@ -86,7 +72,7 @@ def test_bad_requests_name_their_cause(server):
     ]
     for reply, status, message in cases:
         assert (reply.status_code, message in reply.json()["error"]) == (status, True), reply.text
-    assert post(json={"query": "好" * 9000, "texts": ["好"], "truncate": True}).status_code == 200
+    assert post(json={"query": "好" * 9000, "texts": ["好"]}).status_code == 200
     assert server.get("/health", headers={"host": "example.com"}).status_code == 400
 
 
@@ -119,33 +105,8 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_gets_429(make_checkpoin
     assert list(map(len, batches)) == [2, 6]
 
 
-@contextmanager
-def serving_here(app):
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        (thread := threading.Thread(target=server.run, args=([listener],))).start()
-        try:
-            with httpx.Client(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", trust_env=False) as client:
-                yield client
-        finally:
-            server.should_exit = True
-            thread.join()
-
-
-@pytest.fixture
-def slow(make_checkpoint):
-    """A pipeline that reads one sentence at a time, slowly, with the list of its batches."""
-    pipe = zhsim.load(make_checkpoint("hierbert"), batch_size=1)
-    pipe.model.sentence_pooler.register_forward_hook(lambda *_: time.sleep(0.05))
-    return pipe, record_backbone_batches(pipe.model)
-
-
-def numbered(start, count):
-    return "".join(f"第{number}句话。" for number in range(start, start + count))
-
-
-def test_work_stops_when_its_client_has_gone(slow):
-    pipe, batches = slow
+def test_work_stops_when_its_client_has_gone(make_checkpoint):
+    pipe, batches = slowed(make_checkpoint("hierbert"))
     with serving_here(zhsim.create_app(pipe, page=False)) as client, ThreadPoolExecutor(3) as pool:
         for gone in [pool.submit(similarity, client, numbered(300 * n, 300), ["好"], timeout=0.5) for n in range(3)]:
             with pytest.raises(httpx.ReadTimeout):
@@ -154,23 +115,18 @@ def test_work_stops_when_its_client_has_gone(slow):
     assert 2 < len(batches) < 100
 
 
-def test_work_stops_when_its_page_is_closed(slow, browser):
-    pipe, batches = slow
-    with serving_here(zhsim.create_app(pipe)) as client:
-        browser.get(str(client.base_url))
-        wait = WebDriverWait(browser, 60, 0.05).until
-        for box, text in zip(
-            wait(lambda _: browser.find_elements(By.TAG_NAME, "textarea")),
-            ["".join(f"鱼{n}号有密码。" for n in range(600)), numbered(0, 600)],
-            strict=False,
-        ):
-            browser.execute_script("arguments[0].value = arguments[1]", box, text)
-            box.send_keys("。")
-        browser.find_element(By.ID, "compare").click()
-        wait(lambda _: batches)
-        browser.get("about:blank")
-        assert similarity(client, "退货", ["退款"], timeout=60).status_code == 200
-    assert len(batches) < 400
+def test_a_long_document_does_not_hold_up_a_short_request(make_checkpoint):
+    pipe, batches = slowed(make_checkpoint("hierbert"))
+    with serving_here(zhsim.create_app(pipe, page=False)) as client, ThreadPoolExecutor(1) as pool:
+        document = "".join(f"第{number}句话{'很长' * 20}。" for number in range(60))
+        long = pool.submit(client.post, "/v1/embeddings", json={"input": document}, timeout=60)
+        while not batches:
+            time.sleep(0.01)
+        assert similarity(client, "退货", ["退款"]).status_code == 200
+        assert len(batches) < 30 and not long.done()
+        assert long.result().json()["data"][0]["embedding"] == pytest.approx(
+            pipe.embed(document, batch_size=99), abs=1e-5
+        )
 
 
 def test_the_server_follows_an_index_that_is_replaced_with_other_models(make_checkpoint, tmp_path):
@@ -194,37 +150,64 @@ def test_a_key_guards_the_routes_and_the_page(index):
         assert client.get("/health").status_code == 200
         call = partial(client.post, "/gradio_api/queue/join", json={"data": ["好"], "fn_index": 1, "session_hash": "a"})
         assert call().status_code == 401
-        assert client.post("/login", data={"username": "me", "password": "wrong"}).status_code == 400
-        client.post("/login", data={"username": "me", "password": "secret"})
+        assert client.post("/sign-in", data={"key": "wrong"}).status_code == call().status_code == 401
+        client.post("/sign-in", data={"key": "secret"})
         assert call().status_code == 200
+        stolen = dict(client.cookies)
+        client.post("/sign-out")
+        client.cookies.update(stolen)
+        assert call().status_code == 401
+        for route, methods in client.get("/openapi.json").json()["paths"].items():
+            assert client.request(*methods, route, json={}).status_code == (200 if route == "/health" else 401), route
     with pytest.raises(ValueError, match="blank"):
         zhsim.create_app(index=index, api_key="")
 
 
-def test_the_page_in_a_browser(server, browser, tmp_path):
+def test_the_real_clients_get_the_models_embeddings_and_ranks(server, index):
+    url, (embedder, reranker) = str(server.base_url), index.matcher.pipes
+    expected = embedder.embed(TEXT_PAIRS).numpy()
+    client = openai.OpenAI(base_url=f"{url}/v1", api_key="none")
+    (model,) = client.models.list()
+    for options in ({}, {"encoding_format": "float", "dimensions": 672}):
+        reply = client.embeddings.create(model=model.id, input=TEXT_PAIRS, **options)
+        assert np.array([row.embedding for row in reply.data]) == pytest.approx(expected, abs=1e-5)
+        assert reply.usage.total_tokens == sum(map(len, embedder.tokenizer(TEXT_PAIRS).input_ids))
+    langchain = OpenAIEmbeddings(base_url=f"{url}/v1", api_key="none", model="zhsim", check_embedding_ctx_length=False)
+    assert np.array(langchain.embed_documents(TEXT_PAIRS)) == pytest.approx(expected, abs=1e-5)
+    hub, own = InferenceClient(base_url=url, api_key="none"), scores(reranker([("退货", text) for text in TEXT_PAIRS]))
+    assert hub.feature_extraction(TEXT_PAIRS[0]) == pytest.approx(expected[:1], abs=1e-5)
+    assert hub.sentence_similarity("退货", TEXT_PAIRS) == pytest.approx(own, abs=1e-5)
+    ranked = cohere.ClientV2("none", base_url=url).rerank(model="zhsim", query="退货", documents=TEXT_PAIRS, top_n=3)
+    assert [(row.index, row.relevance_score) for row in ranked.results] == [
+        (row, pytest.approx(own[row], abs=1e-5)) for row in np.argsort(own)[:-4:-1]
+    ]
+
+
+def test_info_and_tokenize_have_the_shapes_of_tei(server):
+    assert list(server.get("/info").json()["model_type"]) == ["embedding"]
+    ((first, *tokens, last), blank) = server.post("/tokenize", json={"inputs": [" 退 貨", ""]}).json()
+    assert first == {"id": 2, "text": "[CLS]", "special": True, "start": None, "stop": None} and blank == [first, last]
+    assert [(token["text"], token["start"], token["stop"]) for token in tokens] == [("退", 1, 2), ("貨", 3, 4)]
+
+
+@pytest.mark.parametrize("route", ["/rerank", "/v1/rerank"])
+def test_chunks_are_ranked_by_the_embedder_on_one_scale_and_a_blank_one_comes_last(default, make_checkpoint, route):
+    documents = ["", "蛋糕店", FOOTBALL, {"text": BAKING}, " \n", "烤红薯要多长时间"]
+    with TestClient(zhsim.create_app(default, reranker=make_checkpoint("eramm"), page=False)) as client:
+        results = client.post(route, json={"query": "戚风蛋糕要烤多长时间？", "documents": documents}).json()["results"]
+    order = [result["index"] for result in results]
+    assert order[0] == 3 and order[-3:] == [2, 0, 4]
+    assert results[0]["document"] == {"text": BAKING} and results[0]["relevance_score"] > 0.8
+
+
+def test_the_docs_need_no_network_and_their_search_example_finds_a_hit(server, browser):
     def find(selector):
-        return WebDriverWait(browser, 60, 0.05).until(lambda _: browser.find_element(By.CSS_SELECTOR, selector))
+        return WebDriverWait(browser, 30, 0.05).until(lambda _: browser.find_element(By.CSS_SELECTOR, selector))
 
-    (tmp_path / "新.txt").write_text(contract(9999) + SCRIPT, encoding="gb18030")
-    browser.get(str(server.base_url))
-    find("#compare").click()
-    WebDriverWait(browser, 30).until(
-        lambda _: "A: the text is blank" in find(".toast-body").get_attribute("textContent")
-    )
-    find("#text-A textarea").send_keys(contract(1250).split("\n")[24] + FOOTBALL[:30])
-    find("#file-B button").click()
-    find("#file-B input[type=file]").send_keys(str(tmp_path / "新.txt"))
-    find("#file-B .file-preview")
-    find("#compare").click()
-    browser.switch_to.frame(find("#comparison iframe"))
-    find("mark")
-    assert SCRIPT in find("body").text
-    browser.switch_to.default_content()
-
-    next(tab for tab in browser.find_elements(By.CSS_SELECTOR, "[role=tab]") if tab.text == "Search").click()
-    find("#query input, #query textarea").send_keys("发票怎么开\n")
-    assert f"{SCRIPT}6" in find(".hit").text
-    assert browser.title == "zhsim"
+    browser.get(f"{server.base_url}/docs")
+    for selector in ('[data-path="/search"]', ".try-out__btn", ".execute"):
+        browser.execute_script("arguments[0].click()", find(selector))
+    assert '"matched"' in find(".live-responses-table .microlight").text
     fetched = browser.execute_script("return performance.getEntriesByType('resource').map(entry => entry.name)")
     assert [url for url in fetched if not url.startswith(str(server.base_url))] == []
 
@@ -234,9 +217,3 @@ def test_the_changes_route(server):
     assert (change["kind"], change["words"]) == ("edited", [{"old": "1250元", "new": "9250元"}])
     reply = server.post("/compare", json={"text": "退货", "text_pair": " "})
     assert (reply.status_code, reply.json()["error"]) == (422, "text_pair: the text is blank.")
-
-
-def test_the_space_example_builds_its_page_without_telemetry(make_checkpoint):
-    code = "import runpy, sys; page = runpy.run_path(sys.argv[1])['page']; print(page.analytics_enabled, len(page.fns))"
-    done = run_python(code, ROOT / "examples/space/app.py", ZHSIM_MODEL=make_checkpoint("hierbert"))
-    assert done.stdout.split() == ["False", "2"]
