@@ -17,6 +17,7 @@ _KEYS = 2**24  # as many as a float32 tells apart
 # BM25's k1, by which 30 occurrences count as 4.4 or as 1.3. What a passage repeats is what a question about it names,
 # but what two documents repeat is their parties, which would drown what happened.
 _SATURATIONS = (4, 0.3)
+_NAME_COUNT = 2  # between documents, a pair of rare tokens that recurs more often is taken for a name, and fades
 _LEAD_BOOST, _LEAD_TOKENS = 1, 96  # titles and leads name the subject
 _HASHES = 4  # several columns for each term, so that one collision moves a cosine little
 _PROJECTION_GAIN = 10  # so that it learns ten times as fast as the Transformer does at the same rate
@@ -109,6 +110,7 @@ def count_terms(terms: torch.Tensor, weights: torch.Tensor, rows: torch.Tensor, 
     counts = boosts.new_zeros(len(cells)).index_add_(0, which, torch.cat([boosts, boosts[1:]])[has_weight])
     idf = torch.zeros_like(counts).scatter_reduce_(0, which, weights[has_weight], "amax")
     values, rows = idf * counts / (counts + counts.new_tensor(_SATURATIONS)[:, None]), cells // _KEYS
+    values[1] /= torch.where(idf > 1, (counts / _NAME_COUNT).clamp(min=1), 1)  # only a pair weighs over 1
     values = values * values.new_zeros(2, texts).index_add_(1, rows, values**2)[:, rows].rsqrt()
     return list(torch.cat([(cells % _KEYS).float()[None], values]).split(rows.bincount(minlength=texts).tolist(), 1))
 

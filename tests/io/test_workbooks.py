@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from openpyxl.utils.datetime import MAC_EPOCH
 
 import zhsim
-from helpers import run_python, write_csv
+from helpers import ROOT, run_python, write_csv
 from zhsim.io.tables.number_formats import format_number
 from zhsim.search.bank import Bank
 
@@ -170,3 +170,15 @@ print(json.dumps({file.name: str(pytest.raises(ValueError, zhsim.read_texts, fil
     errors = json.loads(run_python(code, tmp_path).stdout)
     assert all(name in error and "the limit" in error for name, error in errors.items()) and len(errors) == 6
     assert "XFD1048576" in errors["far.xlsx"] and "IV65536" in errors["far.xls"] and "ALL100000" in errors["far.ods"]
+
+
+def test_a_workbook_that_libreoffice_saved():
+    """Model-written. It has a merged title, cells merged down a column, a formula and number formats."""
+    bank = Bank.read(ROOT / "tests/io/libreoffice.xlsx", {})
+    answers = {row.questions[0]: row.answer for row in bank.faq_rows}
+    assert (answers["公积金缴存比例是多少"], answers["下次体检是哪天"]) == ("12%", "2027年3月1日")
+    assert bank.faq_rows[2].questions == ["工资什么时候发", "每月几号发薪", "发薪日是哪天"]
+    assert [(*row.questions, row.answer) for row in bank.faq_rows[-2:]] == [
+        ("怎么办理离职", wording, "提前30天提交申请。") for wording in ("想辞职走什么流程", "不想干了找谁")
+    ]
+    assert str(bank.records[0].cells[0]) == "001"

@@ -80,6 +80,10 @@ def test_exact_terms_have_saturated_counts_and_their_sketch_nearly_their_cosine(
                 counts[key] += 1 + np.exp(-place / 96)
                 idf[key] = term / 50 if len(key) == 1 else 2.5 * (key[0] * key[1]) ** 0.5 / 50
         weights = {key: idf[key] * count / (count + saturation) for key, count in counts.items()}
+        if saturation < 1:
+            weights = {
+                key: weight / (max(counts[key] / 2, 1) if idf[key] > 1 else 1) for key, weight in weights.items()
+            }
         return Counter({key: weight / (np.linalg.norm([*weights.values()]) or 1) for key, weight in weights.items()})
 
     generator = random.Random(0)

@@ -14,8 +14,8 @@ UNCHECKED_RERANKER_WEIGHT = 1.0
 
 RANK_WEIGHTS = np.array([1.28, 2.3, 9.33, 11.86, -9.45, 8.88, -4.51, 0.03])
 FAQ_WEIGHTS = np.array([-0.36, 0.32, 0.94, 0.42, -0.9, -2.12, -0.71])
-TOPIC_WEIGHTS = np.array([-1.78, 4.45, 8.52, 8.93, 2.25, 1.46, -1.17])
-LIST_WEIGHTS = np.array([-3.64, 0.58, 5.9, 0.94, -0.77, 4.65])
+TOPIC_WEIGHTS = np.array([-0.64, 4.52, 7.37, 8.25, 2.8, 1.53, -1.2])
+LIST_WEIGHTS = np.array([-3.87, 5.91, 1.12, -0.68, 3.68])
 
 _MAX_MARGIN = 6
 
@@ -38,15 +38,16 @@ def topic_features(found: Candidates) -> np.ndarray:
 
 def list_features(signals: np.ndarray, query_passage: float) -> np.ndarray:
     """In a plain list any number of rows may fit, so each stands alone."""
-    meaning, terms, *_, passage = signals.T
+    meaning, _, _, _, mean, *_, passage = signals.T
     both = passage * query_passage
-    return np.array([np.ones(len(signals)), meaning, terms, passage - both, both, both * meaning]).T
+    return np.array([np.ones(len(signals)), mean, passage - both, both, both * meaning]).T
 
 
 def confidences(found: Candidates, is_faq: bool, query_passage: float, penalties: np.ndarray) -> np.ndarray:
     if not is_faq:
         return expit(list_features(found.signals, query_passage) @ LIST_WEIGHTS - penalties)
-    is_right = expit(faq_features(found.signals, found.signals @ RANK_WEIGHTS - penalties) @ FAQ_WEIGHTS)
+    ranks = found.signals @ RANK_WEIGHTS - (penalties - penalties.min())
+    is_right = expit(faq_features(found.signals, ranks) @ FAQ_WEIGHTS - penalties)
     return is_right * expit(topic_features(found) @ TOPIC_WEIGHTS)
 
 

@@ -33,7 +33,7 @@ def contradicts(query: str, wording: str, others: Iterable[str] = ()) -> bool:
         return are_opposed(query, wording) or have_other_names(query, wording)
     for first, second in differing_words(query, wording):
         rest = query.replace(first, "", 1), wording.replace(second, "", 1)
-        if max(len(first), len(second)) <= _MAX_SPAN and _overlap(*rest) >= _ALIKE_OTHERWISE:
+        if max(len(first), len(second)) <= min(_MAX_SPAN, len(rest[0]) + 1) and _overlap(*rest) >= _ALIKE_OTHERWISE:
             is_opposed = are_opposed(query, wording) and (
                 are_opposed(f"{first}.", f"{second}.") or not are_opposed(*rest)
             )
