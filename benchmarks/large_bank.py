@@ -40,7 +40,7 @@ def main(data: Path, model: str | None, questions: int, wordings: int) -> None:
     encode, search = (1000 * statistics.median(column) for column in zip(*times, strict=True))
     print("| Entries | Questions | Encoding, s | Building, s | Opening, s | Encoding a query, ms | Searching, ms |")
     cells = (f"{value:.1f}" for value in (encoding, building, opening, encode, search))
-    print(f"| {index.entry_count:,} | {questions:,} | {' | '.join(cells)} |")
+    print(f"| {-(-questions // wordings):,} | {questions:,} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
