@@ -1,11 +1,10 @@
-"""Search beside its peers.
+"""Searching a plain list of LCQMC questions, beside BM25 and sentence-transformers.
 
-python benchmarks/retrieval.py DATA MODELS OUT [recall]
-
-MODELS is what speed_models.py makes. OUT keeps the indexes.
+python benchmarks/retrieval.py DATA [--reranker MODEL]
 """
 
 import argparse
+import tempfile
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -28,7 +27,7 @@ def bm25(bank: list[str], queries: list[str], grams: tuple[int, ...]) -> list[li
     return np.argsort(-bm25_scores(queries, bank, grams), kind="stable")[:, :10].tolist()
 
 
-def recall(data: Path, models: Path, output: Path, split: str) -> None:
+def recall(data: Path, reranker: Path | None, split: str) -> None:
     """A query is answered when any of the texts that it is paired with comes back."""
     labelled, answers = lcqmc(data, split), defaultdict(set)
     for first, second, label in labelled.rows:
@@ -37,11 +36,9 @@ def recall(data: Path, models: Path, output: Path, split: str) -> None:
     queries, bank = list(answers), sorted(set().union(*answers.values()))
 
     def ours(reranker: Path | None) -> list[list[int]]:
-        folder = output / f"{split}-{reranker and reranker.name}"
-        index = (
-            zhsim.Index(folder) if (folder / "index.json").exists() else zhsim.index(bank, folder, reranker=reranker)
-        )
-        return [[hit["row"] - 1 for hit in hits] for hits in index.search_many(queries, 10, threshold=0)]
+        with tempfile.TemporaryDirectory() as folder:
+            found = zhsim.index(bank, folder, reranker=reranker).search_many(queries, 10, threshold=0)
+        return [[hit["row"] - 1 for hit in hits] for hits in found]
 
     def peer() -> list[list[int]]:
         found = util.semantic_search(encoder().encode(queries), encoder().encode(bank), top_k=10)
@@ -52,8 +49,7 @@ def recall(data: Path, models: Path, output: Path, split: str) -> None:
         "BM25, characters and bigrams": lambda: bm25(bank, queries, (1, 2)),
         "sentence-transformers": peer,
         "zhsim": lambda: ours(None),
-        "zhsim with a reranker": lambda: ours(models / "lcqmc-int8"),
-    }
+    } | ({"zhsim with a reranker": lambda: ours(reranker)} if reranker else {})
     print(f"{len(queries):,} queries and {len(bank):,} texts\n| Method | Recall@1 | Recall@10 |")
     for name, method in methods.items():
         right = np.array(
@@ -62,14 +58,9 @@ def recall(data: Path, models: Path, output: Path, split: str) -> None:
         print(f"| {name} | {right[:, 0].mean():.4f} | {right.any(1).mean():.4f} |", flush=True)
 
 
-SECTIONS = {"recall": recall}
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "models", "output"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("sections", nargs="*", default=SECTIONS)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--reranker", type=Path)
     parser.add_argument("--split", default="test", choices=["dev", "test"])
-    args = parser.parse_args()
-    for section in args.sections:
-        SECTIONS[section](args.data, args.models, args.output, args.split)
+    recall(**vars(parser.parse_args()))

@@ -104,6 +104,20 @@ def test_what_two_documents_both_quote_is_no_copy(tiny, tmp_path):
     assert names(zhsim.overlap(folder, model=tiny)) == [("a", "b")]
 
 
+def test_a_shared_bibliography_is_no_copy(tiny, tmp_path):
+    books = (
+        "现代钢琴演奏技巧与教学研究",
+        "家庭烘焙原料与工艺大全",
+        "青少年游泳训练的理论和方法",
+        "足球比赛战术分析基础教程",
+    )
+    references = "".join(
+        f"\n[{n}]王明：《{book}》，北京：高等教育出版社，201{n}年。" for n, book in enumerate(books, 1)
+    )
+    folder = folder_of(tmp_path / "essays", a=PIANO + BAKING + references, b=SWIMMING + FOOTBALL + references)
+    assert zhsim.overlap(folder, model=tiny) == []
+
+
 def test_english_texts_are_compared_by_their_words(tiny, tmp_path):
     generator = random.Random(0)
     words = ["".join(generator.choices("etaoinshr", k=5)) for _ in range(300)]

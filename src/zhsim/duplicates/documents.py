@@ -21,6 +21,11 @@ Paths = str | os.PathLike | Iterable[str | os.PathLike]
 _WORD = regex.compile(r"(?V1)[[\p{L}\p{N}]--\p{Han}]+")
 _NOT_A_LETTER = regex.compile(r"[^\p{L}\p{N}\U00040000-\U000fffff]+")
 _QUOTATION = regex.compile("“[^“”]{1,600}”|「[^「」]{1,600}」")
+# A reference, or a paper's note on its authors and its grant. Those of one journal are all alike.
+_CREDIT = regex.compile(
+    r"出版社.{0,4}\d{4}|\[[jmcd]\]|作者(?:简介|介绍|单位)|基金项目|基金.{0,30}资助|\d{4}年生|研究(?:领域|方向)[为:]"
+    r"|通讯(?:联系人|作者)|收稿日期"
+)
 _UNASSIGNED = range(0x40000, 0xE0000)
 _TEMPLATE_RUN = 5
 _MIN_OWN_SHARE = 0.3  # a sentence with less of its own is the template's, filled in
@@ -54,12 +59,13 @@ class SplitDocument:
 
     @cached_property
     def quoted(self) -> set[int]:
-        """The sentences that lie mostly within quotation marks."""
+        """The sentences that lie mostly within quotation marks, and the references and authors' notes."""
         is_quoted = bytearray(len(self.text))
         for quotation in _QUOTATION.finditer(self.text):
             is_quoted[quotation.start() : quotation.end()] = b"\1" * len(quotation[0])
         spans = enumerate(sentence.span for sentence in self.sentences)
-        return {i for i, (start, end) in spans if 2 * is_quoted.count(1, start, end) >= end - start}
+        credits = {i for i, sentence in enumerate(self.sentences) if _CREDIT.search(sentence.normalized)}
+        return credits | {i for i, (start, end) in spans if 2 * is_quoted.count(1, start, end) >= end - start}
 
 
 class Template:
