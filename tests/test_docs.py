@@ -15,7 +15,7 @@ import typer
 from reportlab.pdfgen.canvas import Canvas
 
 import zhsim
-from helpers import ROOT, run_python, write_csv, zhsim_command
+from helpers import ROOT, write_csv, zhsim_command
 from samples import BAKING, FOOTBALL, FOOTBALL_AGAIN, learnable_pairs
 from zhsim.cli import app
 from zhsim.convert.checkpoint import build
@@ -105,14 +105,15 @@ def check_result(name, arguments, printed):
 
 
 @pages_with("python")
-def test_the_python_snippets_run(page, make_checkpoint, assets, tmp_path):
+def test_the_python_snippets_run(page, default, make_checkpoint, tmp_path, monkeypatch):
     code = "\n".join(blocks(page, "python"))
     write_inputs(tmp_path)
     for architecture in ("eramm", "hierbert"):
         shutil.copytree(make_checkpoint(architecture), tmp_path / f"my-{architecture}")
     if "best.pt" in code:
         write_state_dict(tmp_path / "best.pt")
-    run_python(with_stated_results_checked(code), cwd=tmp_path, HF_ASSETS_CACHE=assets)
+    monkeypatch.chdir(tmp_path)
+    exec(with_stated_results_checked(code), {})
 
 
 @pages_with("bash")

@@ -44,7 +44,7 @@ def test_a_checkpoint_has_safetensors_a_version_and_only_its_own_models_code(che
         "modeling_base.py",
         f"modeling_{architecture}.py",
     }
-    assert json.loads((checkpoint / "config.json").read_text())["format_version"] == 2
+    assert json.loads((checkpoint / "config.json").read_text())["format_version"] == 3
     assert len({path.stat().st_mode for path in checkpoint.iterdir()}) == 1
 
 
@@ -167,8 +167,8 @@ def test_conversion_can_be_run_again_after_a_kill(backbones, tmp_path):
 
 def test_a_newer_format_is_refused(earlier):
     config = json.loads((earlier / "config.json").read_text())
-    (earlier / "config.json").write_text(json.dumps(config | {"format_version": 3}))
-    with pytest.raises(ValueError, match=r"format version 3.*Upgrade zhsim"):
+    (earlier / "config.json").write_text(json.dumps(config | {"format_version": 4}))
+    with pytest.raises(ValueError, match=r"format version 4.*Upgrade zhsim"):
         AutoModel.from_pretrained(earlier)
 
 

@@ -19,7 +19,7 @@ def aligned(pipe, text, text_pair, **options):
 
 
 def test_explaining_changes_no_score_and_reads_nothing_twice(any_pipe):
-    pairs = [*PAIRS, (FOOTBALL, BAKING + FOOTBALL)]
+    pairs = [*PAIRS[3:5], (FOOTBALL, BAKING + FOOTBALL)]  # a short text of two sentences is scored whole
     batches = record_backbone_batches(any_pipe.model)
     plain = any_pipe(pairs)
     tokens = sum(mask.sum() for mask in batches)

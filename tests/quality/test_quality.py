@@ -91,7 +91,7 @@ def test_a_target_precision_gets_the_most_recall():
     precisions, recalls, _ = reference.precision_recall_curve(raw.labels, raw.scores)
     assert metrics["precision"] >= 0.95
     assert metrics["recall"] == pytest.approx(recalls[precisions >= 0.95].max())
-    with pytest.raises(ValueError, match=r"The best on these pairs is 0\.500"):
+    with pytest.raises(ValueError, match=r"The best on this data is 0\.500"):
         fit(predictions([0, 1], [0.9, 0.1]), 0.95)
 
 

@@ -36,7 +36,7 @@ def test_a_short_question_gets_the_backbones_own_vector(default):
     peer = SentenceTransformer(find_recipe("hierbert", None)[1].backbone, device="cpu")
     expected = peer.encode(sentences, normalize_embeddings=True, convert_to_tensor=True)
     torch.testing.assert_close(dense_part(default, sentences), expected, atol=1e-4, rtol=0)
-    assert default(*sentences[:2])["score"] == pytest.approx(max(expected[0] @ expected[1], 0), abs=1e-4)
+    assert default(*sentences[:2])["score"] == pytest.approx(max(float(expected[0] @ expected[1]), 0), abs=1e-4)
 
 
 def test_the_pipeline_with_no_model_is_the_default(default):

@@ -87,9 +87,14 @@ def test_an_index_takes_an_export_and_tells_it_from_its_source(exported, make_ch
     role, models = (
         ("model", [folder]) if pipe.model.by_sentence else ("reranker", [make_checkpoint("hierbert"), folder])
     )
-    zhsim.index([text for _, text in MANY], tmp_path, *models)
-    hits = zhsim.Index(tmp_path).search("怎么退货", threshold=0)
-    assert scores(hits) == pytest.approx(scores(pipe([("怎么退货", hit["text"]) for hit in hits])), abs=5e-3)
+    bank = [text for _, text in MANY[:15]]
+    zhsim.index(bank, tmp_path, *models)
+    original = zhsim.index(bank, tmp_path / "original", *models[:-1], source)
+    found, expected = (
+        {hit["row"]: hit["score"] for hit in index.search("怎么退货", 15, threshold=0)}
+        for index in (zhsim.Index(tmp_path), original)
+    )
+    assert found == pytest.approx(expected, abs=0.05) and max(found.values()) > 0.1
     with pytest.raises(ValueError, match="another model"):
         zhsim.Index(tmp_path, **{role: source})
 

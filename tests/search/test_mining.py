@@ -1,4 +1,3 @@
-import itertools
 import random
 from collections import Counter
 from types import SimpleNamespace
@@ -13,7 +12,7 @@ from samples import learnable_pairs
 from zhsim.search import clusters
 from zhsim.search.clusters import NearMatches
 from zhsim.search.matcher import Encoded
-from zhsim.search.shard import Shard, as_batches
+from zhsim.search.shard import MAX_EXACT_ROWS, Shard, as_batch
 from zhsim.search.vectors import Vectors
 
 FAQ = {
@@ -37,7 +36,7 @@ def circle(tmp_path):
     def make(degrees, max_degrees):
         dense = np.stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], 1).astype(np.float32)
         encoded = Encoded([""] * len(dense), Vectors(dense, sparse.csr_array((len(dense), 0), dtype=np.float32)), None)
-        bank = Shard.write(tmp_path / "bank.arrow", as_batches([encoded], itertools.count(), itertools.repeat("{}")))
+        bank = Shard.write(tmp_path / "bank.arrow", [as_batch(encoded, {})], MAX_EXACT_ROWS)
         return NearMatches(
             SimpleNamespace(reranker=None), bank, bank, np.cos(np.radians(max_degrees)), lambda *_: False
         )

@@ -10,7 +10,7 @@ from zhsim.training.student import make_student
 
 
 def test_a_student_learns_its_teachers_scores_from_unlabelled_pairs(make_checkpoint, architecture, tmp_path):
-    folder = make_checkpoint(architecture, threshold=0.7 if architecture == "hierbert" else {})
+    folder = make_checkpoint(architecture, threshold=0.7)
     pairs = write_csv(tmp_path / "pairs.csv", random_pairs(400, longest=8))
     flags = ["--train", pairs, "--output", tmp_path / "student", "--epochs", 8, "--learning-rate", 3e-3, "--json"]
     metrics = json.loads(zhsim_command("distill", folder, *flags).stdout)

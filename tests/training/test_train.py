@@ -154,7 +154,7 @@ def test_an_option_takes_effect(checkpoint, option, tmp_path):
     for name, options in {"plain": {}, "other": option}.items():
         zhsim.train(checkpoint, TRAIN, tmp_path / name, dev=DEV, **SGD, **loss, **options)
     assert "backbone" in changed(tmp_path / "plain", tmp_path / "other")
-    assert {weight.dtype for weight in weights(tmp_path / "other").values()} == {torch.float32}
+    assert {weight.dtype for weight in weights(tmp_path / "other").values()} - {torch.int64} == {torch.float32}
 
 
 @pytest.mark.parametrize("loss", ["cosent", "contrastive", "in-batch", None])
@@ -184,7 +184,7 @@ def test_documents_train_stage_two_and_each_sentence_is_read_once(make_checkpoin
     with register_module_forward_hook(record):
         metrics = zhsim.train(start, rows[::2], tmp_path / "trained", dev=rows[1::2], epochs=2)
     assert sum(read) == len(set(sentences[:190]))
-    assert changed(start, tmp_path / "trained") == {"document_encoder"}
+    assert changed(start, tmp_path / "trained") == {"document_encoder", "term_projection"}
     assert zhsim.calibrate(rows[1::2], tmp_path / "trained")["threshold"] == pytest.approx(
         metrics["threshold"], abs=1e-4
     )

@@ -16,13 +16,18 @@ _MAX_CHARACTERS = 60
 _MAX_SYLLABLE_LETTERS = 6
 
 
+def characters_by_sound(characters: set[str]) -> dict[str, list[str]]:
+    by_sound = defaultdict(list)
+    for character in sorted(filter(_HAN.match, characters)):
+        by_sound[sound(character)].append(character)
+    return dict(by_sound)
+
+
 class Respeller:
     """`count_entries` gives, for term keys, how many of the bank's entries have each."""
 
-    def __init__(self, characters: set[str], count_entries: Callable[[np.ndarray], np.ndarray]) -> None:
-        self._count_entries, self._by_sound = count_entries, defaultdict(list)
-        for character in sorted(filter(_HAN.match, characters)):
-            self._by_sound[sound(character)].append(character)
+    def __init__(self, by_sound: dict[str, list[str]], count_entries: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._by_sound, self._count_entries = by_sound, count_entries
 
     def __call__(self, text: str) -> str:
         if len(text) > _MAX_CHARACTERS:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -55,7 +55,7 @@ class Searcher:
 
     def __init__(self, snapshot: Snapshot, matcher: Matcher) -> None:
         self.snapshot, self.matcher, self.entries = snapshot, matcher, Entries(snapshot.shards)
-        self.canonical = lru_cache(4096)(self._read_canonical)
+        self.canonical = lru_cache(4096)(partial(_read_canonical, self.entries, matcher))
 
     @cached_property
     def signals(self) -> Signals:
@@ -143,9 +143,6 @@ class Searcher:
             return replace(one, score=_CONTRADICTED * one.score)
         return one
 
-    def _read_canonical(self, wording: int) -> str:
-        return Phrase.of(self.matcher.embedder.tokenizer.normalize(self.entries.wording(wording))).canonical
-
     def _rerank(self, states: list[torch.Tensor], found: list[Candidates], count: int) -> list[np.ndarray]:
         pairs = (
             (query, shard.states(position))
@@ -154,3 +151,8 @@ class Searcher:
         )
         scores = self.matcher.rerank(pairs)
         return [np.fromiter(scores, float, len(own.wordings[:count])) for own in found]
+
+
+def _read_canonical(entries: Entries, matcher: Matcher, wording: int) -> str:
+    """No method, as a cycle would keep a replaced index's files mapped."""
+    return Phrase.of(matcher.embedder.tokenizer.normalize(entries.wording(wording))).canonical

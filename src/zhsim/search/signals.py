@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from .entries import Entries
 from .phrases import KIND_WEIGHTS, Phrase, as_keys, question_word_keys
-from .respelling import Respeller
+from .respelling import Respeller, characters_by_sound
 from .vectors import Vectors
 
 # "outlier" is how much nearer the nearest wording is than the centroid, in a large entry that covers many things.
@@ -77,9 +77,12 @@ class Signals:
         self._compared_centroids = self._centroids(self._compared)
         self._crowding = np.full(len(entries), np.nan, np.float32)
 
+    def respell(self, text: str) -> str:
+        return Respeller(self._characters_by_sound, self._count_entries)(text)
+
     @cached_property
-    def respell(self) -> Respeller:
-        return Respeller(set("".join(self.entries.column("characters"))), self._count_entries)
+    def _characters_by_sound(self) -> dict[str, list[str]]:
+        return characters_by_sound(set("".join(self.entries.column("characters"))))
 
     def candidates(self, phrases: Sequence[Phrase], vectors: Vectors, count: int, exact: bool) -> Iterator[Candidates]:
         uses_graphs = not exact and any(live.shard.has_graph for live in self.entries.shards)
