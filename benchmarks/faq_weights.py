@@ -103,7 +103,7 @@ def list_tasks(data: Path, off_topic: list[tuple[str, str, str]]) -> list[FaqTas
     by_subject = [(document["text"], document["category"]) for document in documents]
     absent = {document["category"] for document in documents[:1]} | {documents[-1]["category"]}
     kept = [row for row in by_subject[::2] if row[1] not in absent]
-    return [FaqTask("", bank, queries + off_topic), FaqTask("", kept, [(*row, "") for row in by_subject[1::2]])]
+    return [FaqTask("", bank, queries + off_topic * 3), FaqTask("", kept, [(*row, "") for row in by_subject[1::2]])]
 
 
 def gather(data: Path) -> tuple[list[Example], list[Example]]:
@@ -118,7 +118,8 @@ def gather(data: Path) -> tuple[list[Example], list[Example]]:
     faqs, lists = [], [example for task in list_tasks(data, off_topic) for example in look_up(pipe, task, 2)]
     for task, weight in weighted:
         faqs += (examples := look_up(pipe, task, weight))
-        lists += examples * (len({answer for _, answer in task.bank}) == len(task.bank))
+        # In a list, a row that means the same is right, and BQ's labels call many such rows wrong.
+        lists += examples * (len({answer for _, answer in task.bank}) == len(task.bank) and "bq" not in task.name)
     return faqs, lists
 
 
@@ -131,10 +132,9 @@ def fit(faqs: list[Example], lists: list[Example]) -> dict[str, np.ndarray]:
         if kind == "off_topic" or is_right[best]:
             weight *= OFF_TOPIC_WEIGHT if kind == "off_topic" else 1
             topics.append((confidence.topic_features(query.candidates), kind != "off_topic", weight))
-    for query, is_right, weight, kind in lists:
-        features = confidence.list_features(query.candidates.signals, passage_share(len(query.phrase.text)))
-        weight *= OFF_TOPIC_WEIGHT if kind == "off_topic" else 1
-        rows += [(*row, weight) for row in zip(features[:2], is_right, strict=False)]
+    for query, is_right, weight, _ in lists:
+        features = confidence.list_features(query.candidates, passage_share(len(query.phrase.text)))
+        rows.append((features[0], is_right[0], weight))
     return {"RANK": ranks, "FAQ": fit_logistic(leaders), "TOPIC": fit_logistic(topics), "LIST": fit_logistic(rows)}
 
 

@@ -62,7 +62,8 @@ def test_an_faq_gives_true_pairs_and_its_dev_questions_are_unseen(model):
     answer_of = dict(FAQ_ROWS[1:])
     train, dev = zhsim.faq_pairs([dict(zip(FAQ_ROWS[0], row, strict=True)) for row in FAQ_ROWS[1:]], model)
     for row in [*train, *dev]:
-        assert row["label"] == (answer_of[row["text"]] == answer_of[row["text_pair"]])
+        assert row["label"] == (answer_of.get(row["text"]) == answer_of[row["text_pair"]])
+    assert set(train["text"]) - set(answer_of), "off-topic questions teach refusal"
     assert set(dev["label"]) == {0, 1} and 0.3 < np.mean(train["label"]) < 0.7
     assert not set(dev["text"]) & {*train["text"], *train["text_pair"]}
 

@@ -15,7 +15,7 @@ UNCHECKED_RERANKER_WEIGHT = 1.0
 RANK_WEIGHTS = np.array([1.28, 2.3, 9.33, 11.86, -9.45, 8.88, -4.51, 0.03])
 FAQ_WEIGHTS = np.array([-0.36, 0.32, 0.94, 0.42, -0.9, -2.12, -0.71])
 TOPIC_WEIGHTS = np.array([-0.64, 4.52, 7.37, 8.25, 2.8, 1.53, -1.2])
-LIST_WEIGHTS = np.array([-3.87, 5.91, 1.12, -0.68, 3.68])
+LIST_WEIGHTS = np.array([-2.92, 5.74, -5.27, 0.1, 10.49, 4.42, -0.47, 2.13])
 
 _MAX_MARGIN = 6
 
@@ -36,16 +36,17 @@ def topic_features(found: Candidates) -> np.ndarray:
     return np.array([1, *found.signals[:RIVALS, :2].max(0), *found.familiarity])
 
 
-def list_features(signals: np.ndarray, query_passage: float) -> np.ndarray:
+def list_features(found: Candidates, query_passage: float) -> np.ndarray:
     """In a plain list any number of rows may fit, so each stands alone."""
-    meaning, _, _, _, mean, *_, passage = signals.T
-    both = passage * query_passage
-    return np.array([np.ones(len(signals)), mean, passage - both, both, both * meaning]).T
+    (meaning, terms, _, _, mean, *_, passage), known_pairs = found.signals.T, found.familiarity[2]
+    both, mixed = passage * query_passage, passage * (1 - query_passage)
+    of_question = [mixed, mixed * meaning, mixed * terms, mixed * known_pairs]
+    return np.array([np.ones(len(mean)), mean, *of_question, both, both * meaning]).T
 
 
 def confidences(found: Candidates, is_faq: bool, query_passage: float, penalties: np.ndarray) -> np.ndarray:
     if not is_faq:
-        return expit(list_features(found.signals, query_passage) @ LIST_WEIGHTS - penalties)
+        return expit(list_features(found, query_passage) @ LIST_WEIGHTS - penalties)
     ranks = found.signals @ RANK_WEIGHTS - (penalties - penalties.min())
     is_right = expit(faq_features(found.signals, ranks) @ FAQ_WEIGHTS - penalties)
     return is_right * expit(topic_features(found) @ TOPIC_WEIGHTS)

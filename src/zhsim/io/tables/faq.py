@@ -73,7 +73,7 @@ def read_queries(source: Source, reading: ReadOptions) -> list[LabelledQuery]:
     with open_grids(source, reading, 1) as (grid,):
         top = [grid.columns] if grid.columns else [cells for _, cells in islice(grid.rows(), 3)]
         label = reading.get("label_column") or next(filter(None, map(find_expected, top)), None)
-        if label is None and max(map(len, top), default=0) != 2:
+        if top and label is None and max(map(len, top)) != 2:
             raise ValueError(
                 f"{grid.name}: no column has each query's right entry or answer. Name it with `label_column`."
             )
