@@ -8,7 +8,6 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
 Item = TypeVar("Item")
 
@@ -50,13 +49,27 @@ def map_in_batches(
 
 def pad_with_mask(sequences: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
     """Stack sequences, zero-padded on the right, and give the `[batch, length]` mask of their real positions."""
-    padded = pad_sequence(list(sequences), batch_first=True)
-    return padded, length_mask([len(sequence) for sequence in sequences], padded.device)
+    # torch's `pad_sequence` copies each row alone, and its backward pass copies the whole batch for each row.
+    rows = torch.cat(list(sequences))
+    mask = length_mask([sequence.shape[0] for sequence in sequences], torch.device("cpu"))
+    real = send(mask.flatten().nonzero()[:, 0], rows.device)
+    padded = rows.new_zeros(mask.numel(), *rows.shape[1:]).index_copy_(0, real, rows)
+    return padded.unflatten(0, mask.shape), send(mask, rows.device)
+
+
+def unpad(padded: torch.Tensor, mask: torch.Tensor) -> Sequence[torch.Tensor]:
+    """The reverse of `pad_with_mask`."""
+    return padded.flatten(0, 1).index_select(0, mask.flatten().nonzero()[:, 0]).split(mask.sum(1).tolist())
+
+
+def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """From the CPU, without waiting for the work that a CUDA device has queued."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def length_mask(lengths: list[int], device: torch.device) -> torch.Tensor:
     """The `[batch, longest]` mask that is true at each row's first `length` positions."""
-    return (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(device)
+    return torch.from_numpy(np.arange(max(lengths)) < np.array(lengths)[:, None]).to(device)
 
 
 def join_ids(sequences: Iterable[Sequence[int]]) -> torch.Tensor:

@@ -10,6 +10,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
 
+from .batching import send
 from .layers import attend
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def run_unpadded(backbone: "BertModel", input_ids: torch.Tensor, mask: torch.Ten
     # A padded place repeats the last token before it, and is masked.
     places = mask.flatten().cumsum(0) - 1
     input_ids, positions = input_ids.flatten()[real], real % length + first_position(backbone)
-    input_ids, positions, real, places, mask = (x.to(device) for x in (input_ids, positions, real, places, mask))
+    input_ids, positions, real, places, mask = (send(x, device) for x in (input_ids, positions, real, places, mask))
     is_padded = len(real) < len(places)
 
     def as_rows(tokens: torch.Tensor) -> torch.Tensor:

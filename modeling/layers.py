@@ -37,6 +37,12 @@ def compare_states(h: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
     return torch.cat([h, other, h - other, h * other], -1)
 
 
+def principal_axes(rows: torch.Tensor, count: int) -> torch.Tensor:
+    """The `[size, count]` directions in which `rows` differ most, the first of them last."""
+    centered = rows - rows.mean(0)
+    return torch.linalg.eigh(centered.T @ centered).eigenvectors[:, -count:]
+
+
 class BiLstm(nn.LSTM):
     """One bidirectional layer over the real tokens alone: its backward direction does not start in the padding."""
 

@@ -10,6 +10,7 @@ from transformers import PreTrainedModel, initialization
 from ..configuration.configuration_baselines import CharacterModelConfig
 from .batching import BatchBudget, join_ids
 from .interface import SegmentCache
+from .layers import principal_axes
 from .modeling_classifier import Pair, PairClassifier
 from .segments import SegmentedText
 
@@ -61,8 +62,7 @@ class CharacterModel(Baseline):
     def start_from(self, encoder: PreTrainedModel) -> None:
         """The embeddings start as the principal components of the encoder's."""
         known: torch.Tensor = encoder.get_input_embeddings().get_parameter("weight")
-        known = known - known.mean(0)
-        components = known @ torch.linalg.eigh(known.T @ known).eigenvectors[:, -self.config.embedding_size :]
+        components = (known - known.mean(0)) @ principal_axes(known, self.config.embedding_size)
         self.backbone.weight[:, : components.shape[1]] = components / components.std()
 
     def _classify(self, pairs: list[Pair]) -> torch.Tensor:

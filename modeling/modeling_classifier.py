@@ -69,10 +69,14 @@ class PairClassifier(SimilarityModel):
         """The `[batch, 2]` logits before calibration."""
         pairs = [(b, a) if self._swaps(a, b) else (a, b) for a, b in zip(firsts, seconds, strict=True)]
         # Batches go by the longer text. Among equals, this order leaves the shorter ones little padding too.
-        order = sorted(range(len(pairs)), key=lambda index: len(pairs[index][1]))
-        ordered = [pairs[index] for index in order]
-        budget = budget or self.default_budget()
-        logits = map_in_batches(self._classify, ordered, budget, lambda pair: max(map(len, pair)))
+        order = sorted(range(len(pairs)), key=lambda index: pairs[index][1].shape[0])
+        logits = map_in_batches(
+            self._classify,
+            [pairs[index] for index in order],
+            budget or self.default_budget(),
+            lambda pair: max(pair[0].shape[0], pair[1].shape[0]),
+            is_padding_free=self.device.type != "cpu",  # there, starting a batch costs more than its padding
+        )
         return torch.stack(logits)[torch.tensor(order).argsort()]
 
     def _swaps(self, first: torch.Tensor, second: torch.Tensor) -> bool:

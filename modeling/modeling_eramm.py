@@ -10,7 +10,7 @@ from torch import nn
 from transformers import initialization
 
 from ..configuration.configuration_eramm import ErammConfig
-from .batching import BatchBudget
+from .batching import BatchBudget, unpad
 from .interface import SegmentCache
 from .layers import BiLstm, compare_states, cross_attend, mean_and_max
 from .modeling_classifier import PairClassifier
@@ -78,11 +78,11 @@ class ErammForSequencePairClassification(PairClassifier):
         self, texts: Sequence[SegmentedText], budget: BatchBudget | None = None, cache: SegmentCache | None = None
     ) -> list[torch.Tensor]:
         """Each text's `[tokens, hidden]` states: those of its windows, end to end."""
-        rows = self._read_segments(texts, lambda states, mask: states, budget)
-        return [torch.cat([rows[window][: len(window)] for window in text]) for text in texts]
+        rows = self._read_segments(texts, unpad, budget)
+        return [rows[text[0]] if len(text) == 1 else torch.cat([rows[window] for window in text]) for text in texts]
 
     def _swaps(self, first: torch.Tensor, second: torch.Tensor) -> bool:
-        return self.config.is_symmetric and len(first) < len(second)
+        return self.config.is_symmetric and first.shape[0] < second.shape[0]
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:

@@ -25,6 +25,20 @@ class Batch:
     examples: list[Example]
     weight: float
 
+    def split(self, max_tokens: float) -> list[Batch]:
+        """Parts whose losses add up to this batch's. A text that recurs in a part counts once."""
+        parts: list[list[Example]] = []
+        texts: set[int] = set()
+        tokens = 0
+        for example in self.examples:
+            tokens += sum(text.tokens for text in (example.first, example.second) if text.number not in texts)
+            if tokens > max_tokens or not parts:
+                parts.append([])
+                texts, tokens = set(), example.tokens
+            parts[-1].append(example)
+            texts |= example.key
+        return [Batch(part, self.weight * len(part) / len(self.examples)) for part in parts]
+
 
 class Slots(Dataset):
     def __init__(self, examples: list[Example]) -> None:

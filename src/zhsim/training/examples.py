@@ -20,6 +20,10 @@ class Text:
     characters: int
     segments: SegmentedText
 
+    @property
+    def tokens(self) -> int:
+        return sum(map(len, self.segments))
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
@@ -39,7 +43,7 @@ class Example:
 
     @property
     def tokens(self) -> int:
-        return sum(map(len, self.first.segments + self.second.segments))
+        return self.first.tokens + self.second.tokens
 
 
 class ExampleReader:

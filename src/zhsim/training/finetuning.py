@@ -22,6 +22,7 @@ from ..runtime.loading import is_hierbert, load_weights
 from .data import DataOptions, TrainingData, read_tables
 from .document_stage import fit_topics, remove_topics, sentence_vectors
 from .examples import distinct_texts
+from .narrowing import narrow_model
 from .objective import ClassifierObjective, EmbeddingObjective
 from .recipe import Recipe, RecipeOptions, choose_recipe, default_arguments
 from .run import TrainingRun, calibrate_or_warn
@@ -34,12 +35,14 @@ class ModelOptions:
 
     Args:
         backbone, layers, preset: For a new model, as in `from_backbone`.
+        width: Give a new ERAMM small, untrained layers of this width, 2 of them unless `layers` is given.
         long_text: What ERAMM reads of a long text, in training and afterwards: "all", "cut" or "summary".
     """
 
     backbone: str | os.PathLike | None = None
     layers: int | None = None
     preset: str | None = None
+    width: int | None = None
     long_text: str | None = None
 
 
@@ -75,7 +78,7 @@ def train(
     tables = read_tables(train, dev, source, run.seed, run.reading)
     network, tokenizer, base_model = _open_model(model, start, run.seed)
     data = TrainingData(tables, tokenizer, run.seed)
-    recipe = choose_recipe(network, data, given)
+    recipe = choose_recipe(network, data, given, is_from_scratch=start.width is not None)
     run.configure(default_arguments(network, recipe, data.pairs, run.given))
     with speaking_only_in_the_main_process(run.arguments):
         data.check_dev(add_negatives=recipe.loss == "in-batch")
@@ -110,9 +113,11 @@ def _open_model(
     """An uncalibrated fp32 model for an architecture or a checkpoint, its tokenizer, and its base on the Hub."""
     if name in ARCHITECTURES:
         model, tokenizer, source = build(str(name), start.backbone, start.layers, start.preset, seed, {})
-    elif (start.backbone, start.layers, start.preset) != (None, None, None):
+        if start.width is not None:
+            model = narrow_model(model, start.layers, start.width, seed)
+    elif (start.backbone, start.layers, start.preset, start.width) != (None,) * 4:
         raise ValueError(
-            f"`backbone`, `layers` and `preset` make a new eramm or hierbert, and {name} is no architecture."
+            f"`backbone`, `layers`, `width` and `preset` make a new eramm or hierbert, and {name} is no architecture."
         )
     else:
         (model, tokenizer), source = load_weights(name, "Training"), os.fspath(name)

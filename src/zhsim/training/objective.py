@@ -1,5 +1,6 @@
 """A model with its training loss, which is what Trainer wraps for several processes."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ from ..modeling.segments import Segment, SegmentedText
 from .batches import Batch
 from .examples import Example, distinct_texts
 from .recipe import Recipe
+
+_HELD_COLUMNS = 6 * 768  # for each token of a batch's budget: on a CPU, activations of under 1 GB
 
 
 def encode_pairs(encode: Callable, examples: Sequence[Example]) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
@@ -40,6 +43,10 @@ class Objective[Model: SimilarityModel](nn.Module):
         """What the pipeline would give."""
         scores = self.model.match(*encode_pairs(self._encode, examples)).tolist()
         return [1.0 if len(example.key) == 1 else score for example, score in zip(examples, scores, strict=True)]
+
+    def max_tokens(self) -> float:
+        """The most whose activations are held at once. A loss that compares pairs needs all of a batch together."""
+        return math.inf
 
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
         """The loss, and the logits or embeddings that it comes from."""
@@ -69,6 +76,10 @@ class Objective[Model: SimilarityModel](nn.Module):
 
 
 class ClassifierObjective(Objective[PairClassifier]):
+    def max_tokens(self) -> float:
+        backbone = self.model.config.text_config
+        return self.model.default_budget().tokens * _HELD_COLUMNS / (backbone.hidden_size * backbone.num_hidden_layers)
+
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
         logits = self.model.raw_logits(*encode_pairs(self._encode, examples))
         return losses.cross_entropy_loss(logits, self._labels(examples)), logits

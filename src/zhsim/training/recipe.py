@@ -21,6 +21,7 @@ _CHARACTER_RATE = 2e-3
 _SHALLOW_LAYERS, _BASE_LAYERS = 6, 12
 _MANY_PAIRS = 50_000
 _LORA_RATE = 5e-4
+_SCRATCH_RATE = 5e-4
 _PAPER_RATE = 2e-5
 _MIN_PAIRS_SEEN = 10_000
 _MIN_BF16_WIDTH = 256
@@ -36,6 +37,8 @@ class RecipeOptions:
         stage: What of HierBert trains: "sentence", "document" or "both".
         lora: Train the backbone by LoRA of this rank. The adapters are merged at the end.
         r_drop: The weight of a loss that makes two passes with dropout agree.
+        adversarial: Train on each batch again, with the word embeddings moved against the model by this share of
+            their size. 0 turns it off.
     """
 
     head_learning_rate: float | None = None
@@ -43,6 +46,7 @@ class RecipeOptions:
     stage: Stage | None = None
     lora: int | None = None
     r_drop: float = 0.0
+    adversarial: float | None = None
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,11 @@ class Recipe(RecipeOptions):
 
     head_learning_rate: float = 0.0
     loss: str = "cross-entropy"
+    adversarial: float = 0.0
+    is_from_scratch: bool = False  # no layer is pretrained
 
 
-def choose_recipe(model: SimilarityModel, data: TrainingData, given: RecipeOptions) -> Recipe:
+def choose_recipe(model: SimilarityModel, data: TrainingData, given: RecipeOptions, is_from_scratch: bool) -> Recipe:
     """Check what the user chose, and fill in the rest."""
     labels, loss, stage, lora = {example.label for example in data.train}, given.loss, given.stage, given.lora
     if data.are_documents:
@@ -82,14 +88,14 @@ def choose_recipe(model: SimilarityModel, data: TrainingData, given: RecipeOptio
     head_rate = _learning_rates(model)[1] if given.head_learning_rate is None else given.head_learning_rate
     if given.r_drop < 0 or head_rate < 0:
         raise ValueError("R-Drop's weight and the head's learning rate cannot be negative.")
-    return Recipe(head_rate, loss, stage, lora, given.r_drop)
+    return Recipe(head_rate, loss, stage, lora, given.r_drop, given.adversarial or 0.0, is_from_scratch)
 
 
 def choose_weights(model: SimilarityModel, recipe: Recipe) -> None:
     if recipe.stage is not None and is_hierbert(model):
         model.set_training_stage(recipe.stage)
     # A BERT's take most of the optimizer's time, for little gain. The papers freeze nothing.
-    if not isinstance(model, CharacterModel) and model.config.preset != "paper":
+    if not (isinstance(model, CharacterModel) or recipe.is_from_scratch or model.config.preset == "paper"):
         model.get_input_embeddings().requires_grad_(False)
     if recipe.lora:
         require_extra("lora", "LoRA")
@@ -108,7 +114,7 @@ def default_arguments(model: SimilarityModel, recipe: Recipe, pairs: int, given:
         # A larger batch shares more of its texts, and leaves few pairs too few steps.
         "per_device_train_batch_size": 64 if recipe.loss == "cross-entropy" and pairs >= _MANY_PAIRS else 32,
         "num_train_epochs": min(max(min_epochs, round(_MIN_PAIRS_SEEN / pairs)), 10),
-        "learning_rate": _LORA_RATE if recipe.lora else _learning_rates(model)[0],
+        "learning_rate": _SCRATCH_RATE if recipe.is_from_scratch else _LORA_RATE if recipe.lora else _learning_rates(model)[0],
         "train_sampling_strategy": "group_by_length",
         "eval_strategy": "steps" if given.get("eval_steps") else "epoch",
     }

@@ -13,7 +13,7 @@ from ..modeling.modeling_base import SimilarityModel
 from ..modeling.modeling_classifier import PairClassifier
 from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from .examples import Example, Text, distinct_texts
-from .objective import Objective, encode_pairs
+from .objective import ClassifierObjective, Objective, encode_pairs
 from .recipe import Recipe
 
 _LABEL_SHARE = 0.25  # of ERAMM's target. The rest is the teacher's probability.
@@ -44,7 +44,7 @@ def sentence_pairs(examples: list[Example], max_sentences: int | None) -> list[E
     return [Example(a, b, 1) for a, b in zip(sentences[::2], [*sentences[1::2], sentences[0]], strict=False)]
 
 
-class StateDistillation(Objective[PairClassifier]):
+class StateDistillation(ClassifierObjective):
     """The student matches the teacher's probability, and its token states, which the teacher's head expects."""
 
     def __init__(self, student: PairClassifier, teacher: PairClassifier, recipe: Recipe, has_labels: bool) -> None:

@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,14 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate.utils import gather_object
+from torch import nn
 from tqdm.auto import tqdm
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from transformers.trainer import TRAINER_STATE_NAME
 
 from ..quality.metrics import Predictions, gives_probabilities, measure
-from .batches import Slots, StepSampler, collate, group_by_shared_texts
+from .adversarial import Attack
+from .batches import Batch, Slots, StepSampler, collate, group_by_shared_texts
 from .examples import Example
 from .objective import Objective
 from .run_folder import mark_complete
@@ -45,6 +48,27 @@ class PairTrainer(Trainer):
             self._load_best_model()
         return self._predictions.get(best_step) or predict_examples(self.model, self._dev, self.args)
 
+    def training_step(self, model: nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> torch.Tensor:
+        """A batch goes forwards and backwards a part at a time, so that the longest texts do not set the memory."""
+        parts = inputs["batch"].split(self.model.max_tokens())
+        attack = Attack(self.model.get_input_embeddings(), self.model.recipe.adversarial)
+
+        def run(part: Batch, is_last: bool) -> torch.Tensor:
+            # The processes may have different counts of parts, so they share their gradients after the last alone.
+            with nullcontext() if is_last else self.accelerator.no_sync(model):
+                return super(PairTrainer, self).training_step(model, {"batch": part}, num_items_in_batch)
+
+        def run_all(share: float, is_last: bool) -> torch.Tensor:
+            shares = [replace(part, weight=part.weight * share) for part in parts]
+            return torch.stack([run(part, is_last and part is shares[-1]) for part in shares]).sum()
+
+        if not attack.size:
+            return run_all(1, is_last=True)
+        with attack.applied():
+            clean = run_all(0.5, is_last=False)
+            attack.aim()
+            return clean + run_all(0.5, is_last=True)
+
     def evaluate(self, *args: object, **kwargs: object) -> dict[str, float]:
         predictions = self._predictions[self.state.global_step] = predict_examples(self.model, self._dev, self.args)
         metrics = measure(predictions, resamples=0)
@@ -56,7 +80,7 @@ class PairTrainer(Trainer):
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
-    def create_optimizer(self, model: torch.nn.Module | None = None) -> torch.optim.Optimizer:
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
             decayed = set(self.get_decay_parameter_names(self.model))
             groups: dict[tuple[float, float], list] = {}

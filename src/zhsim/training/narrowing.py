@@ -1,0 +1,41 @@
+"""A small model with new layers, which keeps only a pretrained one's vocabulary and what its embeddings know."""
+
+import copy
+
+import torch
+
+from ..convert.backbone import keep_first_layers
+from ..modeling.fast_backbone import can_run_unpadded
+from ..modeling.layers import principal_axes
+from ..modeling.modeling_base import SimilarityModel
+
+NARROW_LAYERS = 2
+_HEAD_WIDTH = 32
+_FEED_FORWARD_RATIO = 2
+_MAX_LSTM_SIZE = 64
+
+
+@torch.no_grad()
+def narrow_model[Model: SimilarityModel](source: Model, layers: int | None, width: int, seed: int) -> Model:
+    """Its word and position embeddings are those of `source`, on the words' first `width` principal axes."""
+    if source.by_sentence or not can_run_unpadded(backbone := source.backbone):
+        raise ValueError("`width` is for an ERAMM on BERT, RoBERTa or XLM-R.")
+    config = copy.deepcopy(source.config)
+    if width % _HEAD_WIDTH or not 0 < width <= config.text_config.hidden_size:
+        raise ValueError(
+            f"`width` must be a multiple of {_HEAD_WIDTH}, up to the backbone's {config.text_config.hidden_size}, "
+            f"not {width}."
+        )
+    keep_first_layers(config.text_config, NARROW_LAYERS if layers is None else layers)
+    sizes = {"hidden_size": width, "intermediate_size": _FEED_FORWARD_RATIO * width}
+    config.text_config.update(sizes | {"num_attention_heads": width // _HEAD_WIDTH})
+    if hasattr(config, "lstm_size"):
+        config.lstm_size = min(config.lstm_size, width // 2, _MAX_LSTM_SIZE)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        model = type(source)(config)
+    axes = principal_axes(backbone.embeddings.word_embeddings.weight, width)
+    for name in ("word_embeddings", "position_embeddings"):
+        known = backbone.get_parameter(f"embeddings.{name}.weight")
+        model.backbone.get_parameter(f"embeddings.{name}.weight").copy_((known - known.mean(0)) @ axes)
+    return model
