@@ -46,7 +46,9 @@ def check_pairs(data: Path) -> list[tuple[str, str]]:
 
 
 def scoring(data: Path, models: dict[str, Path]) -> bool:
-    print("| Model | Arithmetic | Mean from the CPU | Greatest | Changed labels | Alone | Swapped | Cached | Coverage |")
+    print(
+        "| Model | Arithmetic | Mean from the CPU | Greatest | Changed labels | Alone | Swapped | Cached | Coverage |"
+    )
     pairs, is_right = check_pairs(data), True
     explained = pairs[:40] + pairs[-2:]
     for name, folder in models.items():

@@ -1,9 +1,8 @@
 """The papers' tables. A killed run goes on where it stopped.
 
-python benchmarks/papers.py DATA OUT TABLE [--recipe cpu|paper] [--rows NAME ...]
+python benchmarks/papers.py DATA OUT TABLE [--recipe default|cpu|paper] [--rows NAME ...]
 
 TABLE is lcqmc or bq (Tables 2 and 3 of the ERAMM paper), ablations (its Table 4) or sentences (the HierBert paper's).
-It may also be best, which is ERAMM with all of its layers on each data set.
 """
 
 import argparse
@@ -23,13 +22,16 @@ from zhsim.quality.metrics import Predictions, measure, predict
 class Budget:
     pairs: int
     dev_pairs: int
-    epochs: int
+    epochs: int | None
     layers: int | None
     preset: str | None
 
 
-RECIPES = {"cpu": Budget(10_000, 2000, 1, 3, None), "paper": Budget(10**9, 10**9, 3, None, "paper")}
-BEST = {"lcqmc": Budget(20_000, 4000, 1, None, None), "bq": Budget(10**9, 10**9, 2, None, None)}
+RECIPES = {
+    "default": Budget(10**9, 10**9, None, None, None),
+    "cpu": Budget(10_000, 2000, 1, 3, None),
+    "paper": Budget(10**9, 10**9, 3, None, "paper"),
+}
 READERS = {"lcqmc": lcqmc, "bq": bq}
 MODELS = ("abcnn", "siamese-lstm", "esim", "bimpm", "cross-encoder", "eramm")
 ABLATIONS = {
@@ -92,11 +94,6 @@ def main(data: Path, output: Path, table: str, budget: Budget, rows: list[str] |
             cells = classifier_row(folder, "eramm", lcqmc, data, budget, seed=seed, **ABLATIONS[name])
             print(f"| {name}, seed {seed} | {cells} |", flush=True)
         return
-    if table == "best":
-        for name in rows or BEST:
-            cells = classifier_row(output / table / name, "eramm", READERS[name], data, BEST[name], seed=42)
-            print(f"| {name} | {cells} |", flush=True)
-        return
     for name in rows or MODELS:
         print(f"| {name} | {classifier_row(output / table / name, name, READERS[table], data, budget)} |", flush=True)
 
@@ -105,8 +102,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path, help="a folder for the checkpoints")
-    parser.add_argument("table", choices=[*READERS, "ablations", "sentences", "best"])
-    parser.add_argument("--recipe", default="cpu", choices=RECIPES)
+    parser.add_argument("table", choices=[*READERS, "ablations", "sentences"])
+    parser.add_argument("--recipe", default="default", choices=RECIPES)
     parser.add_argument("--rows", nargs="+")
     args = parser.parse_args()
     main(args.data, args.output / args.recipe, args.table, RECIPES[args.recipe], args.rows)

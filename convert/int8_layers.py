@@ -14,29 +14,29 @@ _TINY = 1e-12
 
 
 class Int8Linear(nn.Module):
-    """`peaks` has each input column's usual greatest size."""
+    """`peaks` has each input column's usual greatest size, where the columns are to be evened out."""
 
     weight: torch.Tensor
     weight_scales: torch.Tensor
-    smoothing: torch.Tensor
+    smoothing: torch.Tensor | None
 
-    def __init__(self, linear: nn.Linear, peaks: torch.Tensor) -> None:
+    def __init__(self, linear: nn.Linear, peaks: torch.Tensor | None) -> None:
         super().__init__()
         # A few of BERT's columns are far larger than the rest. As in SmoothQuant (Xiao et al., 2023), the weights take
         # on half of that.
-        spread = peaks.clamp(min=peaks.median().item() + _TINY).sqrt()
-        weight = linear.weight.detach().T * spread[:, None]  # [inputs, outputs]
+        spread = None if peaks is None else peaks.clamp(min=peaks.median().item() + _TINY).sqrt()
+        weight = (linear.weight if spread is None else linear.weight * spread).detach().T  # [inputs, outputs]
         # Without VNNI, x86 adds neighbouring products in 16 bits, which two large weights would overflow.
         neighbours = weight[: len(weight) // 2 * 2].unflatten(0, (-1, 2)).sum(1)
         scales = torch.cat([weight, neighbours]).abs().amax(0) / 127 + _TINY
         self.register_buffer("weight", (weight / scales).round().to(torch.int8).contiguous())
         self.register_buffer("weight_scales", scales)
-        self.register_buffer("smoothing", 1 / spread)
+        self.register_buffer("smoothing", None if spread is None else 1 / spread)
         self.bias = linear.bias
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
-        rows = (states * self.smoothing).flatten(0, -2)
-        scales = rows.abs().amax(1, keepdim=True) / 127 + _TINY
+        rows = (states if self.smoothing is None else states * self.smoothing).flatten(0, -2)
+        scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)) / 127 + _TINY
         zeros = torch.full([rows.shape[0]], _ZERO, dtype=torch.uint8)
         quantized = symbolic(
             "QuantizeLinear", [rows, scales[:, 0], zeros], {"axis": 0}, dtype=torch.uint8, shape=rows.shape
@@ -88,5 +88,6 @@ def input_peaks(module: nn.Module, run: Callable[[], object]) -> dict[nn.Module,
 def quantize_backbone(backbone: nn.Module, peaks: dict[nn.Module, torch.Tensor]) -> None:
     for name, layer in list(backbone.named_modules()):
         if isinstance(layer, nn.Linear) and layer in peaks:
-            backbone.set_submodule(name, Int8Linear(layer, peaks[layer]))
+            # What these read is large at a few tokens, and not in a few columns: evening out only adds error and time.
+            backbone.set_submodule(name, Int8Linear(layer, None if name.endswith("output.dense") else peaks[layer]))
     backbone.set_input_embeddings(Int8Embedding(backbone.get_input_embeddings()))  # type: ignore[operator]

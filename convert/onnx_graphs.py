@@ -12,6 +12,7 @@ from torch import nn
 from torch.export import Dim
 from torch.onnx.ops import symbolic
 
+from ..modeling.layers import fold_first_part, without_first_part
 from ..modeling.modeling_base import SimilarityModel
 from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from .int8_layers import Int8Linear, input_peaks, quantize_backbone
@@ -72,7 +73,7 @@ class _TokenStates(nn.Module):
 
 
 class _OnnxLstm(nn.Module):
-    """A `BiLstm` as ONNX's operator, which takes each row's length.
+    """A `ComparisonLstm` as ONNX's operator, which takes each row's length.
 
     With `peaks`, the input weights, which are nearly all of the work, go before it as an int8 layer.
     """
@@ -85,11 +86,11 @@ class _OnnxLstm(nn.Module):
             torch.stack(both).unflatten(1, (4, size))[:, [0, 3, 1, 2]].flatten(1, 2)
             for both in zip(*lstm.all_weights, strict=True)
         )
-        self.projection = None
+        input_weights, self.projection = fold_first_part(input_weights), None
         if peaks is not None:
-            linear = nn.Linear(lstm.input_size, 8 * size, bias=False, device="meta")
+            linear = nn.Linear(input_weights.shape[-1], 8 * size, bias=False, device="meta")
             linear.weight = nn.Parameter(input_weights.flatten(0, 1))
-            self.projection = Int8Linear(linear, peaks)
+            self.projection = Int8Linear(linear, without_first_part(peaks))
             input_weights = torch.eye(4 * size).repeat(2, 1, 1)
         self.directions = nn.ParameterList(
             weights[direction : direction + 1].clone()
@@ -98,7 +99,7 @@ class _OnnxLstm(nn.Module):
         )
 
     def forward(self, states: torch.Tensor, mask: torch.Tensor, _in_bf16: bool) -> torch.Tensor:
-        batch, length = mask.shape
+        (batch, length), states = mask.shape, without_first_part(states)
         inputs = [states] * 2 if self.projection is None else self.projection(states).chunk(2, -1)
         weights = list(self.directions)
         outputs = [

@@ -7,6 +7,8 @@ from torch import nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+_MIN_FOLDED_TOKENS = 128  # with fewer, adding the weights up takes longer than it saves
+
 
 def attend(
     query: torch.Tensor,
@@ -63,10 +65,11 @@ class BiLstm(nn.LSTM):
             return rows.flatten(0, 1).index_select(0, mirror.flatten()).view(rows.shape)
 
         def read(weights: list, is_backward: bool) -> torch.Tensor:
-            rows = states
+            rows, input_weights = self._shorten(states, weights[0])
+            weights = [input_weights, *weights[1:]]
             if in_bf16:
                 with torch.autocast("cpu", torch.bfloat16):
-                    rows = functional.linear(states, weights[0]).to(states.dtype)
+                    rows = functional.linear(rows, weights[0]).to(states.dtype)
                 weights = [torch.eye(rows.shape[-1], dtype=rows.dtype), *weights[1:]]
             zeros = rows.new_zeros(1, len(rows), self.hidden_size)
             rows = mirrored(rows) if is_backward else rows
@@ -74,6 +77,30 @@ class BiLstm(nn.LSTM):
             return mirrored(rows) if is_backward else rows
 
         return torch.cat(list(map(read, self.all_weights, (False, True))), -1)
+
+    def _shorten(self, states: torch.Tensor, weights: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Inputs and input weights that have the same product as these."""
+        return states, weights
+
+
+class ComparisonLstm(BiLstm):
+    """A `BiLstm` over what `compare_states` gives."""
+
+    def _shorten(self, states: torch.Tensor, weights: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        if states.shape[0] * states.shape[1] < _MIN_FOLDED_TOKENS:
+            return states, weights
+        return without_first_part(states), fold_first_part(weights)
+
+
+def without_first_part(comparison: torch.Tensor) -> torch.Tensor:
+    """`h` is the sum of the next two parts of `compare_states`, so a linear layer needs only the last three."""
+    return comparison[..., comparison.shape[-1] // 4 :]
+
+
+def fold_first_part(weights: torch.Tensor) -> torch.Tensor:
+    """The weights that make of `without_first_part(m)` what `weights` make of `m`."""
+    own, other, difference, product = weights.chunk(4, -1)
+    return torch.cat([own + other, own + difference, product], -1)
 
 
 def sum_pool(states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

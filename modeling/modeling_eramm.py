@@ -12,7 +12,7 @@ from transformers import initialization
 from ..configuration.configuration_eramm import ErammConfig
 from .batching import BatchBudget, unpad
 from .interface import SegmentCache
-from .layers import BiLstm, compare_states, cross_attend, mean_and_max
+from .layers import ComparisonLstm, compare_states, cross_attend, mean_and_max
 from .modeling_classifier import PairClassifier
 from .segments import SegmentedText
 
@@ -24,7 +24,7 @@ class ErammHead(nn.Module):
         super().__init__()
         self.attention_scale = config.text_config.hidden_size**-0.5 if config.scale_attention else 1.0
         self.use_fusion = config.use_fusion
-        self.lstm = BiLstm(4 * config.text_config.hidden_size, config.lstm_size)
+        self.lstm = ComparisonLstm(4 * config.text_config.hidden_size, config.lstm_size)
         gate_count = 0 if not config.use_gate else 1 if config.share_gate else 2
         self.gates = nn.ModuleList(nn.Linear(2 * config.lstm_size, 1) for _ in range(gate_count))
         self.dropout = nn.Dropout(config.head_dropout)
@@ -87,7 +87,7 @@ class ErammForSequencePairClassification(PairClassifier):
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if isinstance(module, BiLstm):
+        if isinstance(module, ComparisonLstm):
             # The LSTM starts by reading h - h~ alone, which shows the unmatched tokens. Finding that among the four
             # features takes long at BERT's learning rate, which is what the stock Trainer gives the head.
             for name in ("weight_ih_l0", "weight_ih_l0_reverse"):

@@ -9,6 +9,7 @@ import zhsim
 from ..io.tables.grid import ReadOptions
 from .console import print_metrics
 from .options import (
+    BY_DATA,
     AsJson,
     BatchSize,
     Dev,
@@ -29,9 +30,8 @@ def distill(
     pairs: Annotated[str, typer.Option("--train", metavar="PAIRS", help="Pairs, with or without labels.")],
     output: Output,
     dev: Dev = None,
-    layers: Annotated[
-        int | None, typer.Option(help="The student's depth.", show_default="a quarter of the teacher's")
-    ] = None,
+    layers: Annotated[int | None, typer.Option(help="The student's depth.", show_default=BY_DATA)] = None,
+    width: Annotated[int | None, typer.Option(help="An ERAMM student's width.", show_default=BY_DATA)] = None,
     epochs: Epochs = None,
     batch_size: BatchSize = None,
     resume: Resume = False,
@@ -40,7 +40,7 @@ def distill(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Train a shallower, faster student to give a model's scores.
+    """Train a smaller, faster student to give a model's scores.
 
     Any TrainingArguments field is a flag too.
     """
@@ -48,7 +48,7 @@ def distill(
 
     options = {**reading, **training_arguments(context.args, batch_size), "endpoint": endpoint}
     metrics = zhsim.distill(
-        or_default(teacher), pairs, output, dev=dev, layers=layers, epochs=epochs, resume=resume, **options
+        or_default(teacher), pairs, output, dev=dev, layers=layers, width=width, epochs=epochs, resume=resume, **options
     )
     if metrics:
         print_metrics(metrics, as_json)

@@ -47,6 +47,9 @@ def train(
     ] = None,
     backbone: Backbone = None,
     layers: Layers = None,
+    width: Annotated[
+        int | None, typer.Option(help="Give a new ERAMM 2 small, untrained layers of this width, such as 128.")
+    ] = None,
     preset: Preset = None,
     long_text: Annotated[
         str | None, typer.Option(help="What ERAMM reads past 512 tokens: all, cut or summary.", show_default="all")
@@ -64,6 +67,10 @@ def train(
     ] = None,
     lora: Annotated[int | None, typer.Option(metavar="RANK", help="Train the backbone by LoRA, then merge.")] = None,
     r_drop: Annotated[float, typer.Option(metavar="WEIGHT", help="Make two passes with dropout agree.")] = 0.0,
+    adversarial: Annotated[
+        float | None,
+        typer.Option(metavar="STEP", help="Train on disturbed embeddings too. 0 is off.", show_default=BY_DATA),
+    ] = None,
     precision: Precision = None,
     resume: Resume = False,
     endpoint: Endpoint = None,

@@ -1,4 +1,4 @@
-"""Trains a shallower student to give a teacher's scores."""
+"""Trains a smaller student to give a teacher's scores."""
 
 import os
 from dataclasses import replace
@@ -10,20 +10,25 @@ import numpy as np
 from ..configuration.configuration_base import SimilarityConfig
 from ..io.tables.sources import Source
 from ..model_cards.card import hub_name
+from ..modeling.modeling_base import SimilarityModel
 from ..modeling.modeling_classifier import PairClassifier
 from ..quality.fitting import Calibration
 from ..quality.metrics import Metrics, measure
 from ..runtime.loading import is_hierbert, load_weights
 from .data import DataOptions, TrainingData, read_tables
 from .examples import Example
-from .objective import Objective
+from .narrowing import NARROW_LAYERS, can_narrow, narrow_model
+from .objective import ClassifierObjective, Objective
 from .recipe import Recipe, default_arguments
 from .run import TrainingRun, calibrate_or_warn
-from .student import SentenceDistillation, StateDistillation, make_student, sentence_pairs
+from .student import LABEL_SHARE, SentenceDistillation, StateDistillation, make_student, sentence_pairs, without_dropout
 from .trainer import predict_examples, speaking_only_in_the_main_process
 
 _DEPTH_RATIO = 4
-_LEARNING_RATE, _HEAD_LEARNING_RATE = 2e-4, 3e-4
+_NARROW_WIDTH, _MIN_NARROW_PAIRS = 128, 50_000
+_SHALLOW_RATE = 2e-4
+_SHALLOW_RECIPE = Recipe(head_learning_rate=3e-4, loss="imitation")
+_NARROW_RECIPE = Recipe(head_learning_rate=2e-3, loss="imitation", is_from_scratch=True)
 
 
 def distill(
@@ -33,6 +38,7 @@ def distill(
     *,
     dev: Source | None = None,
     layers: int | None = None,
+    width: int | None = None,
     epochs: float | None = None,
     resume: bool = False,
     **options: Any,
@@ -45,7 +51,9 @@ def distill(
     Args:
         teacher: A trained checkpoint's folder or Hub repository. None is the default model.
         train: Any source that `read_pairs` takes. Labels are optional.
-        layers: The student's depth. By default, a quarter of the teacher's.
+        layers: The student's depth. By default, a quarter of the teacher's, or 2 for a narrow student.
+        width: An ERAMM student's width. At less than the teacher's, its layers are new, and need many pairs.
+            By default that is 128 from 50,000 pairs, unless `layers` is given.
 
     The other arguments are those of `train`.
     """
@@ -56,21 +64,30 @@ def distill(
     teacher_model, tokenizer = load_weights(teacher, "Distilling")
     teacher_model.check_has_states("Distilling")
     teacher_model.check_can_score()
-    if layers is None:
-        layers = max(1, teacher_model.config.text_config.num_hidden_layers // _DEPTH_RATIO)
-    student, data = make_student(teacher_model, layers), TrainingData(tables, tokenizer, run.seed)
-    recipe, examples = Recipe(_HEAD_LEARNING_RATE, "imitation"), data.train
+    data = TrainingData(tables, tokenizer, run.seed)
+    layers, width = _choose_size(teacher_model, layers, width, data.pairs)
+    examples, given = data.train, run.given
     objective: Objective
-    if is_hierbert(student) and is_hierbert(teacher_model):
-        objective, examples = (
-            SentenceDistillation(student, teacher_model, recipe),
-            sentence_pairs(examples, teacher_model.config.max_sentences),
-        )
+    if width is not None:
+        student, recipe = narrow_model(teacher_model, layers, width, run.seed), _NARROW_RECIPE
+        objective = ClassifierObjective(cast(PairClassifier, without_dropout(student)), recipe)
+        Calibration(threshold=student.config.threshold).store(student.config)  # it learns calibrated scores
     else:
-        objective = StateDistillation(
-            cast(PairClassifier, student), cast(PairClassifier, teacher_model), recipe, has_labels
-        )
-    run.configure(default_arguments(student, recipe, len(examples), {"learning_rate": _LEARNING_RATE} | run.given))
+        student, recipe = make_student(teacher_model, layers), _SHALLOW_RECIPE
+        given = {"learning_rate": _SHALLOW_RATE} | given
+        if is_hierbert(student) and is_hierbert(teacher_model):
+            objective = SentenceDistillation(student, teacher_model, recipe)
+            examples = sentence_pairs(examples, teacher_model.config.max_sentences)
+        else:
+            objective = StateDistillation(
+                cast(PairClassifier, student), cast(PairClassifier, teacher_model), recipe, has_labels
+            )
+    run.configure(default_arguments(student, recipe, len(examples), given))
+
+    def as_taught(examples: list[Example], label_share: float) -> list[Example]:
+        scores = predict_examples(Objective(teacher_model, recipe), examples, run.arguments).scores
+        taught = zip(examples, scores.tolist(), strict=True)
+        return [replace(example, label=score + label_share * (example.label - score)) for example, score in taught]
 
     with speaking_only_in_the_main_process(run.arguments):
         teacher_model.to(run.arguments.device)
@@ -78,10 +95,11 @@ def distill(
             data.check_dev(add_negatives=False)
             Calibration().store(student.config)
         else:
-            taught = predict_examples(Objective(teacher_model, recipe), data.dev, run.arguments).scores
-            data.dev = [replace(example, label=score) for example, score in zip(data.dev, taught, strict=True)]
-        if not run.begin(student, recipe, data, {"teacher": teacher, "layers": layers}):
+            data.dev = as_taught(data.dev, 0)
+        if not run.begin(student, recipe, data, {"teacher": teacher, "layers": layers, "width": width}):
             return {}
+        if width is not None:
+            examples = as_taught(examples, LABEL_SHARE * has_labels)
         predictions = run.optimize(objective, examples, data.dev)
     if not run.arguments.should_save:
         return {}
@@ -95,6 +113,16 @@ def distill(
         student, tokenizer, hub_name(teacher_model.name_or_path), data.dev_name, metrics, was_fitted=has_dev_labels
     )
     return metrics
+
+
+def _choose_size(teacher: SimilarityModel, layers: int | None, width: int | None, pairs: int) -> tuple[int, int | None]:
+    """The student's layers, and its width if that is not the teacher's."""
+    backbone = teacher.config.text_config
+    if (layers, width) == (None, None) and pairs >= _MIN_NARROW_PAIRS and can_narrow(teacher):
+        width = min(_NARROW_WIDTH, backbone.hidden_size)
+    if width in (None, backbone.hidden_size):
+        return max(1, backbone.num_hidden_layers // _DEPTH_RATIO) if layers is None else layers, None
+    return NARROW_LAYERS if layers is None else layers, width
 
 
 def _agreement(config: SimilarityConfig, taught: list[Example], scores: np.ndarray) -> float:

@@ -22,7 +22,7 @@ from ..runtime.loading import is_hierbert, load_weights
 from .data import DataOptions, TrainingData, read_tables
 from .document_stage import fit_topics, remove_topics, sentence_vectors
 from .examples import distinct_texts
-from .narrowing import narrow_model
+from .narrowing import NARROW_LAYERS, narrow_model
 from .objective import ClassifierObjective, EmbeddingObjective
 from .recipe import Recipe, RecipeOptions, choose_recipe, default_arguments
 from .run import TrainingRun, calibrate_or_warn
@@ -114,7 +114,7 @@ def _open_model(
     if name in ARCHITECTURES:
         model, tokenizer, source = build(str(name), start.backbone, start.layers, start.preset, seed, {})
         if start.width is not None:
-            model = narrow_model(model, start.layers, start.width, seed)
+            model = narrow_model(model, start.layers or NARROW_LAYERS, start.width, seed)
     elif (start.backbone, start.layers, start.preset, start.width) != (None,) * 4:
         raise ValueError(
             f"`backbone`, `layers`, `width` and `preset` make a new eramm or hierbert, and {name} is no architecture."

@@ -15,10 +15,14 @@ _FEED_FORWARD_RATIO = 2
 _MAX_LSTM_SIZE = 64
 
 
+def can_narrow(model: SimilarityModel) -> bool:
+    return not model.by_sentence and can_run_unpadded(model.backbone)
+
+
 @torch.no_grad()
-def narrow_model[Model: SimilarityModel](source: Model, layers: int | None, width: int, seed: int) -> Model:
+def narrow_model[Model: SimilarityModel](source: Model, layers: int, width: int, seed: int) -> Model:
     """Its word and position embeddings are those of `source`, on the words' first `width` principal axes."""
-    if source.by_sentence or not can_run_unpadded(backbone := source.backbone):
+    if not can_narrow(source):
         raise ValueError("`width` is for an ERAMM on BERT, RoBERTa or XLM-R.")
     config = copy.deepcopy(source.config)
     if width % _HEAD_WIDTH or not 0 < width <= config.text_config.hidden_size:
@@ -26,7 +30,9 @@ def narrow_model[Model: SimilarityModel](source: Model, layers: int | None, widt
             f"`width` must be a multiple of {_HEAD_WIDTH}, up to the backbone's {config.text_config.hidden_size}, "
             f"not {width}."
         )
-    keep_first_layers(config.text_config, NARROW_LAYERS if layers is None else layers)
+    if layers < 1:
+        raise ValueError(f"`layers` must be at least 1, not {layers}.")
+    keep_first_layers(config.text_config, layers)
     sizes = {"hidden_size": width, "intermediate_size": _FEED_FORWARD_RATIO * width}
     config.text_config.update(sizes | {"num_attention_heads": width // _HEAD_WIDTH})
     if hasattr(config, "lstm_size"):
@@ -34,8 +40,8 @@ def narrow_model[Model: SimilarityModel](source: Model, layers: int | None, widt
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         model = type(source)(config)
-    axes = principal_axes(backbone.embeddings.word_embeddings.weight, width)
+    axes = principal_axes(source.get_input_embeddings().get_parameter("weight"), width)
     for name in ("word_embeddings", "position_embeddings"):
-        known = backbone.get_parameter(f"embeddings.{name}.weight")
+        known = source.backbone.get_parameter(f"embeddings.{name}.weight")
         model.backbone.get_parameter(f"embeddings.{name}.weight").copy_((known - known.mean(0)) @ axes)
     return model

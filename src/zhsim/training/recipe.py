@@ -114,7 +114,11 @@ def default_arguments(model: SimilarityModel, recipe: Recipe, pairs: int, given:
         # A larger batch shares more of its texts, and leaves few pairs too few steps.
         "per_device_train_batch_size": 64 if recipe.loss == "cross-entropy" and pairs >= _MANY_PAIRS else 32,
         "num_train_epochs": min(max(min_epochs, round(_MIN_PAIRS_SEEN / pairs)), 10),
-        "learning_rate": _SCRATCH_RATE if recipe.is_from_scratch else _LORA_RATE if recipe.lora else _learning_rates(model)[0],
+        "learning_rate": _SCRATCH_RATE
+        if recipe.is_from_scratch
+        else _LORA_RATE
+        if recipe.lora
+        else _learning_rates(model)[0],
         "train_sampling_strategy": "group_by_length",
         "eval_strategy": "steps" if given.get("eval_steps") else "epoch",
     }

@@ -16,7 +16,7 @@ from .examples import Example, Text, distinct_texts
 from .objective import ClassifierObjective, Objective, encode_pairs
 from .recipe import Recipe
 
-_LABEL_SHARE = 0.25  # of ERAMM's target. The rest is the teacher's probability.
+LABEL_SHARE = 0.25  # of ERAMM's target. The rest is the teacher's probability.
 _STATES_WEIGHT, _COSINES_WEIGHT = 2.0, 10.0
 
 
@@ -28,11 +28,16 @@ def make_student[Model: SimilarityModel](teacher: Model, layers: int) -> Model:
     config = copy.deepcopy(teacher.config)
     keep_first_layers(config.text_config, layers)
     student = type(teacher)(config)
-    for module in student.modules():
-        if isinstance(module, nn.Dropout):
-            module.p = 0  # noise only blurs the imitation. The config keeps its rates for later training.
     weights = teacher.state_dict()
     student.load_state_dict({name: weights[name] for name in student.state_dict()})
+    return without_dropout(student)
+
+
+def without_dropout[Model: nn.Module](student: Model) -> Model:
+    """Noise only blurs the imitation. The config keeps its rates for later training."""
+    for module in student.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = 0
     return student
 
 
@@ -51,7 +56,7 @@ class StateDistillation(ClassifierObjective):
         super().__init__(student, recipe)
         # Only its methods are held, so that it is neither trained nor saved.
         self._teacher_encode, self._teacher_logits = teacher.eval().encode, teacher.raw_logits
-        self._label_share = _LABEL_SHARE * has_labels
+        self._label_share = LABEL_SHARE * has_labels
 
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
         with torch.no_grad():
