@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 _MIN_FOLDED_TOKENS = 128  # with fewer, adding the weights up takes longer than it saves
@@ -26,6 +27,10 @@ def attend(
         # With dropout a CPU has no fused kernel, and torch's stand-in for it, in fp32, takes four times as long.
         products = query @ key.mT * (scale or query.shape[-1] ** -0.5)
         return functional.dropout(products.masked_fill(~mask, -torch.inf).softmax(-1), dropout) @ value
+    elif query.is_cuda:
+        # cuDNN's kernel is planned anew for each shape, and nearly every batch has a new one.
+        with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+            return functional.scaled_dot_product_attention(query, key, value, mask, dropout_p=dropout, scale=scale)
     return functional.scaled_dot_product_attention(query, key, value, mask, dropout_p=dropout, scale=scale)
 
 

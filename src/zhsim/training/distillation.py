@@ -11,17 +11,19 @@ from ..configuration.configuration_base import SimilarityConfig
 from ..io.tables.sources import Source
 from ..model_cards.card import hub_name
 from ..modeling.modeling_base import SimilarityModel
+from ..modeling.modeling_baseline import CharacterModel
 from ..modeling.modeling_classifier import PairClassifier
+from ..modeling.tokenization_zhsim import ZhsimTokenizer
 from ..quality.fitting import Calibration
 from ..quality.metrics import Metrics, measure
 from ..runtime.loading import is_hierbert, load_weights
 from .data import DataOptions, TrainingData, read_tables
 from .examples import Example
 from .narrowing import NARROW_LAYERS, can_narrow, narrow_model
-from .objective import ClassifierObjective, Objective
+from .objective import Objective
 from .recipe import Recipe, default_arguments
 from .run import TrainingRun, calibrate_or_warn
-from .student import LABEL_SHARE, SentenceDistillation, StateDistillation, make_student, sentence_pairs, without_dropout
+from .student import PairDistillation, SentenceDistillation, make_student, sentence_pairs, without_dropout
 from .trainer import predict_examples, speaking_only_in_the_main_process
 
 _DEPTH_RATIO = 4
@@ -37,6 +39,7 @@ def distill(
     output: str | os.PathLike,
     *,
     dev: Source | None = None,
+    student: str | os.PathLike | None = None,
     layers: int | None = None,
     width: int | None = None,
     epochs: float | None = None,
@@ -51,6 +54,8 @@ def distill(
     Args:
         teacher: A trained checkpoint's folder or Hub repository. None is the default model.
         train: Any source that `read_pairs` takes. Labels are optional.
+        student: A checkpoint with an ERAMM teacher's vocabulary, such as a cross-encoder, to cut the student from.
+            By default it is cut from the teacher.
         layers: The student's depth. By default, a quarter of the teacher's, or 2 for a narrow student.
         width: An ERAMM student's width. At less than the teacher's, its layers are new, and need many pairs.
             By default that is 128 from 50,000 pairs, unless `layers` is given.
@@ -64,55 +69,58 @@ def distill(
     teacher_model, tokenizer = load_weights(teacher, "Distilling")
     teacher_model.check_has_states("Distilling")
     teacher_model.check_can_score()
+    source = teacher_model
+    if student is not None:
+        source, tokenizer = _load_source(student, teacher_model, tokenizer)
     data = TrainingData(tables, tokenizer, run.seed)
-    layers, width = _choose_size(teacher_model, layers, width, data.pairs)
+    layers, width = _choose_size(source, layers, width, data.pairs)
     examples, given = data.train, run.given
-    objective: Objective
-    if width is not None:
-        student, recipe = narrow_model(teacher_model, layers, width, run.seed), _NARROW_RECIPE
-        objective = ClassifierObjective(cast(PairClassifier, without_dropout(student)), recipe)
-        Calibration(threshold=student.config.threshold).store(student.config)  # it learns calibrated scores
+    if width is None:
+        model, recipe, given = make_student(source, layers), _SHALLOW_RECIPE, {"learning_rate": _SHALLOW_RATE} | given
     else:
-        student, recipe = make_student(teacher_model, layers), _SHALLOW_RECIPE
-        given = {"learning_rate": _SHALLOW_RATE} | given
-        if is_hierbert(student) and is_hierbert(teacher_model):
-            objective = SentenceDistillation(student, teacher_model, recipe)
-            examples = sentence_pairs(examples, teacher_model.config.max_sentences)
-        else:
-            objective = StateDistillation(
-                cast(PairClassifier, student), cast(PairClassifier, teacher_model), recipe, has_labels
-            )
-    run.configure(default_arguments(student, recipe, len(examples), given))
-
-    def as_taught(examples: list[Example], label_share: float) -> list[Example]:
-        scores = predict_examples(Objective(teacher_model, recipe), examples, run.arguments).scores
-        taught = zip(examples, scores.tolist(), strict=True)
-        return [replace(example, label=score + label_share * (example.label - score)) for example, score in taught]
-
+        model, recipe = without_dropout(narrow_model(source, layers, width, run.seed)), _NARROW_RECIPE
+    objective: Objective
+    if is_hierbert(model) and is_hierbert(teacher_model):
+        objective = SentenceDistillation(model, teacher_model, recipe)
+        examples = sentence_pairs(examples, teacher_model.config.max_sentences)
+    else:
+        model.config.head_trained = True
+        objective = PairDistillation(cast(PairClassifier, model), cast(PairClassifier, teacher_model), recipe, has_labels)
+    run.configure(default_arguments(model, recipe, len(examples), given))
     with speaking_only_in_the_main_process(run.arguments):
         teacher_model.to(run.arguments.device)
         if has_dev_labels:
             data.check_dev(add_negatives=False)
-            Calibration().store(student.config)
+            Calibration().store(model.config)
         else:
-            data.dev = as_taught(data.dev, 0)
-        if not run.begin(student, recipe, data, {"teacher": teacher, "layers": layers, "width": width}):
+            taught = predict_examples(Objective(teacher_model, recipe), data.dev, run.arguments).scores
+            data.dev = [replace(example, label=score) for example, score in zip(data.dev, taught, strict=True)]
+        if not run.begin(model, recipe, data, {"teacher": teacher, "student": student, "layers": layers, "width": width}):
             return {}
-        if width is not None:
-            examples = as_taught(examples, LABEL_SHARE * has_labels)
         predictions = run.optimize(objective, examples, data.dev)
     if not run.arguments.should_save:
         return {}
     if has_dev_labels:
-        metrics = calibrate_or_warn(student.config, predictions, None)
+        metrics = calibrate_or_warn(model.config, predictions, None)
     else:
-        metrics = {"threshold": student.config.threshold, **measure(predictions)}
-        metrics["agreement"] = _agreement(student.config, data.dev, predictions.scores)
+        metrics = {"threshold": model.config.threshold, **measure(predictions)}
+        metrics["agreement"] = _agreement(model.config, data.dev, predictions.scores)
         data.dev_name += ", against the teacher's scores"
     run.finish(
-        student, tokenizer, hub_name(teacher_model.name_or_path), data.dev_name, metrics, was_fitted=has_dev_labels
+        model, tokenizer, hub_name(teacher_model.name_or_path), data.dev_name, metrics, was_fitted=has_dev_labels
     )
     return metrics
+
+
+def _load_source(
+    name: str | os.PathLike, teacher: SimilarityModel, teachers_tokenizer: ZhsimTokenizer
+) -> tuple[SimilarityModel, ZhsimTokenizer]:
+    source, tokenizer = load_weights(name, "Distilling")
+    if not (isinstance(source, PairClassifier) and isinstance(teacher, PairClassifier)) or isinstance(source, CharacterModel):
+        raise ValueError("`student` must be an ERAMM or a cross-encoder, and its teacher an ERAMM.")
+    if tokenizer.get_vocab() != teachers_tokenizer.get_vocab():
+        raise ValueError(f"{name} has another vocabulary than the teacher. Make both from one backbone.")
+    return source, tokenizer
 
 
 def _choose_size(teacher: SimilarityModel, layers: int | None, width: int | None, pairs: int) -> tuple[int, int | None]:

@@ -78,7 +78,8 @@ class Objective[Model: SimilarityModel](nn.Module):
 class ClassifierObjective(Objective[PairClassifier]):
     def max_tokens(self) -> float:
         backbone = self.model.config.text_config
-        return self.model.default_budget().tokens * _HELD_COLUMNS / (backbone.hidden_size * backbone.num_hidden_layers)
+        columns = max(backbone.hidden_size * backbone.num_hidden_layers, _HELD_COLUMNS / 3)  # the head has some too
+        return self.model.default_budget().tokens * _HELD_COLUMNS / columns
 
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
         logits = self.model.raw_logits(*encode_pairs(self._encode, examples))

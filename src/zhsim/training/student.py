@@ -6,17 +6,20 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from ..configuration.configuration_eramm import ErammConfig
 from ..convert.backbone import keep_first_layers
 from ..modeling.interface import SentenceModel
 from ..modeling.losses import cross_entropy_loss
 from ..modeling.modeling_base import SimilarityModel
 from ..modeling.modeling_classifier import PairClassifier
 from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
+from .edits import edit_pairs
 from .examples import Example, Text, distinct_texts
 from .objective import ClassifierObjective, Objective, encode_pairs
 from .recipe import Recipe
 
-LABEL_SHARE = 0.25  # of ERAMM's target. The rest is the teacher's probability.
+_LABEL_SHARE = 0.25  # of ERAMM's target. The rest is the teacher's probability.
+_EDITED_SHARE, _TEMPERATURE = 0.5, 1.0
 _STATES_WEIGHT, _COSINES_WEIGHT = 2.0, 10.0
 
 
@@ -49,24 +52,37 @@ def sentence_pairs(examples: list[Example], max_sentences: int | None) -> list[E
     return [Example(a, b, 1) for a, b in zip(sentences[::2], [*sentences[1::2], sentences[0]], strict=False)]
 
 
-class StateDistillation(ClassifierObjective):
-    """The student matches the teacher's probability, and its token states, which the teacher's head expects."""
+class PairDistillation(ClassifierObjective):
+    """The student matches the teacher's probability and, if it is an ERAMM too, its token states."""
 
     def __init__(self, student: PairClassifier, teacher: PairClassifier, recipe: Recipe, has_labels: bool) -> None:
         super().__init__(student, recipe)
         # Only its methods are held, so that it is neither trained nor saved.
         self._teacher_encode, self._teacher_logits = teacher.eval().encode, teacher.raw_logits
-        self._label_share = LABEL_SHARE * has_labels
+        self._label_share = _LABEL_SHARE * has_labels
+        self._has_states = isinstance(student.config, ErammConfig)
+        self.widen = None
+        if self._has_states and recipe.is_from_scratch:
+            self.widen = nn.Linear(student.config.text_config.hidden_size, teacher.config.text_config.hidden_size, False)
+            nn.init.zeros_(self.widen.weight)
 
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+        shown = edit_pairs(examples, _EDITED_SHARE)
         with torch.no_grad():
-            taught_firsts, taught_seconds = encode_pairs(self._teacher_encode, examples)
-            targets = self._teacher_logits(taught_firsts, taught_seconds).softmax(-1)[:, 1]
-        firsts, seconds = encode_pairs(self._encode, examples)
+            taught_firsts, taught_seconds = encode_pairs(self._teacher_encode, shown)
+            taught = self._teacher_logits(taught_firsts, taught_seconds)
+        firsts, seconds = encode_pairs(self._encode, shown)
         logits = self.model.raw_logits(firsts, seconds)
-        targets = targets.lerp(self._labels(examples).to(targets), self._label_share)
-        error = _relative_error(torch.cat(firsts + seconds), torch.cat(taught_firsts + taught_seconds))
-        return cross_entropy_loss(logits, targets) + _STATES_WEIGHT * error, logits
+        # An edited pair's label is unknown.
+        shares = torch.tensor([self._label_share * (new is old) for new, old in zip(shown, examples, strict=True)])
+        targets = (taught / _TEMPERATURE).softmax(-1)[:, 1].cpu().lerp(self._labels(examples), shares)
+        loss = cross_entropy_loss(logits / _TEMPERATURE, targets) * _TEMPERATURE**2
+        if self._has_states:
+            states, taught_states = torch.cat(firsts + seconds), torch.cat(taught_firsts + taught_seconds)
+            if self.widen is not None:  # a new head does not expect the teacher's own states, only what they tell
+                states, taught_states = self.widen(states), taught_states - taught_states.mean(0)
+            loss = loss + _STATES_WEIGHT * _relative_error(states, taught_states)
+        return loss, logits
 
 
 class SentenceDistillation(Objective[HierBertForLongTextSimilarity]):
