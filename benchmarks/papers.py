@@ -7,11 +7,11 @@ TABLE is lcqmc or bq (Tables 2 and 3 of the ERAMM paper), ablations (its Table 4
 
 import argparse
 import json
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
+from datasets import Dataset
 
 import zhsim
 from data import LabelledPairs, bq, lcqmc, stsb
@@ -60,19 +60,21 @@ def by_argmax(predictions: Predictions, model) -> Predictions:
     )
 
 
-def classifier_row(folder: Path, name: str, read, data: Path, budget: Budget, **options) -> str:
+def test_cells(model: Path, test: Dataset) -> list[str]:
     """Test accuracy and F1 at the fitted threshold, and by the plain argmax, as the papers probably have them."""
+    pipe = zhsim.load(model)
+    calibrated = predict(pipe, test)
+    return [
+        "{:.2%} ({:.1%} to {:.1%})".format(metrics[key], *metrics["intervals"][key])
+        for metrics in map(measure, (calibrated, by_argmax(calibrated, pipe.model)))
+        for key in ("accuracy", "f1")
+    ]
+
+
+def classifier_row(folder: Path, name: str, read, data: Path, budget: Budget, **options) -> str:
     if not (row := folder / "row.json").exists():
-        began = time.process_time()
-        pipe = zhsim.load(trained(folder, name, budget, read(data, "train"), read(data, "dev"), **options))
-        minutes, test = (time.process_time() - began) / 60, read(data, "test")
-        calibrated = predict(pipe, zhsim.read_pairs(test.rows))
-        cells = [
-            "{:.2%} ({:.1%} to {:.1%})".format(metrics[key], *metrics["intervals"][key])
-            for metrics in map(measure, (calibrated, by_argmax(calibrated, pipe.model)))
-            for key in ("accuracy", "f1")
-        ]
-        row.write_text(json.dumps([*cells, f"{minutes:.1f}"]))
+        model = trained(folder, name, budget, read(data, "train"), read(data, "dev"), **options)
+        row.write_text(json.dumps(test_cells(model, zhsim.read_pairs(read(data, "test").rows))))
     return " | ".join(json.loads(row.read_text()))
 
 
@@ -87,7 +89,7 @@ def main(data: Path, output: Path, table: str, budget: Budget, rows: list[str] |
                 )
             )
         return
-    print("| Model | Accuracy | F1 | Accuracy by argmax | F1 by argmax | Processor minutes to train |")
+    print("| Model | Accuracy | F1 | Accuracy by argmax | F1 by argmax |")
     if table == "ablations":
         for name, seed in ((name, seed) for seed in SEEDS for name in rows or ABLATIONS):
             folder = output / "lcqmc" / (f"{name}-{seed}" if seed else name)

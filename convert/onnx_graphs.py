@@ -87,7 +87,8 @@ class _OnnxLstm(nn.Module):
             for both in zip(*lstm.all_weights, strict=True)
         )
         input_weights, self.projection = fold_first_part(input_weights), None
-        if peaks is not None:
+        # The operator must still multiply by something, and for narrow states that costs more than int8 saves.
+        if peaks is not None and input_weights.shape[-1] > 8 * size:
             linear = nn.Linear(input_weights.shape[-1], 8 * size, bias=False, device="meta")
             linear.weight = nn.Parameter(input_weights.flatten(0, 1))
             self.projection = Int8Linear(linear, without_first_part(peaks))

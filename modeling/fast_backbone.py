@@ -72,11 +72,11 @@ def run_unpadded(backbone: "BertModel", input_ids: torch.Tensor, mask: torch.Ten
     return as_rows(states)
 
 
-def onednn_linear(device: torch.device) -> AbstractContextManager:
+def onednn_linear(device: torch.device, width: int) -> AbstractContextManager:
     """A context for inference: torch's default, MKL, leaves half of an AMD processor with AVX-512 unused."""
     is_plain = not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling())
     is_usable = _IS_FASTER and device.type == "cpu" and torch.backends.mkldnn.enabled
-    return _Reroute() if is_usable and is_plain else nullcontext()
+    return _Reroute() if is_usable and is_plain and width**2 >= _MIN_WEIGHTS else nullcontext()
 
 
 class _Reroute(TorchFunctionMode):

@@ -135,7 +135,7 @@ class SimilarityModel(SafeSaveMixin, PreTrainedModel):
 
     def _token_states(self, input_ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         device = self.device
-        with onednn_linear(device):
+        with onednn_linear(device, self.config.text_config.hidden_size):
             if can_run_unpadded(self.backbone):
                 return run_unpadded(self.backbone, input_ids, mask)
             return self.backbone(input_ids=input_ids.to(device), attention_mask=mask.long().to(device))[0]

@@ -35,9 +35,9 @@ class Baseline(PairClassifier):
             f"{purpose} needs an ERAMM or a HierBert. {self.config.title} is a baseline, which only scores."
         )
 
-    def _swaps(self, first: torch.Tensor, second: torch.Tensor) -> bool:
+    def _in_reading_order(self, pairs: list[Pair]) -> list[Pair]:
         # A pair is always read in one order, so the score is symmetric although the layers are not.
-        return (len(first), first.tolist()) < (len(second), second.tolist())
+        return [(b, a) if (len(a), a.tolist()) < (len(b), b.tolist()) else (a, b) for a, b in pairs]
 
 
 class CharacterModel(Baseline):

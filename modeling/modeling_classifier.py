@@ -67,7 +67,7 @@ class PairClassifier(SimilarityModel):
         self, firsts: Sequence[torch.Tensor], seconds: Sequence[torch.Tensor], budget: BatchBudget | None = None
     ) -> torch.Tensor:
         """The `[batch, 2]` logits before calibration."""
-        pairs = [(b, a) if self._swaps(a, b) else (a, b) for a, b in zip(firsts, seconds, strict=True)]
+        pairs = self._in_reading_order(list(zip(firsts, seconds, strict=True)))
         # Batches go by the longer text. Among equals, this order leaves the shorter ones little padding too.
         order = sorted(range(len(pairs)), key=lambda index: pairs[index][1].shape[0])
         logits = map_in_batches(
@@ -79,8 +79,8 @@ class PairClassifier(SimilarityModel):
         )
         return torch.stack(logits)[torch.tensor(order).argsort()]
 
-    def _swaps(self, first: torch.Tensor, second: torch.Tensor) -> bool:
-        """Whether the head reads this pair the other way round."""
+    def _in_reading_order(self, pairs: list[Pair]) -> list[Pair]:
+        """Each pair the way round that the head reads it."""
         raise NotImplementedError
 
     def _classify(self, pairs: list[Pair]) -> torch.Tensor:

@@ -30,6 +30,6 @@ class CrossEncoderForSequencePairClassification(Baseline):
         if getattr(self.config.text_config, "type_vocab_size", 0) > 1:
             starts = torch.tensor([[len(first)] for first, _ in pairs])
             inputs["token_type_ids"] = (torch.arange(mask.shape[1]) >= starts).long()
-        with onednn_linear(self.device):
+        with onednn_linear(self.device, self.config.text_config.hidden_size):
             states = self.backbone(**{name: tensor.to(self.device) for name, tensor in inputs.items()})[0]
         return self.head(states[:, 0].to(next(self.head.parameters()).dtype))

@@ -11,9 +11,10 @@ from transformers import initialization
 
 from ..configuration.configuration_eramm import ErammConfig
 from .batching import BatchBudget, unpad
+from .fast_head import compare_projecting_once, is_worth_projecting_once
 from .interface import SegmentCache
 from .layers import ComparisonLstm, compare_states, cross_attend, mean_and_max
-from .modeling_classifier import PairClassifier
+from .modeling_classifier import Pair, PairClassifier
 from .segments import SegmentedText
 
 
@@ -35,27 +36,24 @@ class ErammHead(nn.Module):
         in_bf16 = self.training and torch.is_autocast_enabled("cpu")
         with torch.autocast(h_a.device.type, enabled=False):
             h_a, h_b = h_a.to(self.classifier.weight.dtype), h_b.to(self.classifier.weight.dtype)
-            v_a = self._summarize(h_a, mask_a, h_b, mask_b, 0, in_bf16)
-            v_b = self._summarize(h_b, mask_b, h_a, mask_a, 1, in_bf16)
-            parts = [(v_a - v_b) ** 2, v_a * v_b] if self.use_fusion else [v_a, v_b]  # 18-20
-            return self.classifier(self.dropout(torch.cat(parts, -1)))  # 21, before the softmax: [batch, 2]
+            q_a = self._compare(h_a, mask_a, h_b, mask_b, in_bf16)
+            q_b = self._compare(h_b, mask_b, h_a, mask_a, in_bf16)
+            return self.decide(q_a, mask_a, q_b, mask_b)
 
-    def _summarize(
-        self,
-        h: torch.Tensor,
-        mask: torch.Tensor,
-        other: torch.Tensor,
-        other_mask: torch.Tensor,
-        side: int,
-        in_bf16: bool,
+    def _compare(
+        self, h: torch.Tensor, mask: torch.Tensor, other: torch.Tensor, other_mask: torch.Tensor, in_bf16: bool
     ) -> torch.Tensor:
-        """One text's vector, read in the light of the other text."""
+        """One text, read in the light of the other."""
         h_tilde = cross_attend(h, other, other_mask, self.attention_scale)  # 1-3: [batch, length, hidden]
         m = compare_states(h, h_tilde)  # 4-5: [batch, length, 4 hidden]
-        q = self.lstm(m, mask, in_bf16)  # 6-7: [batch, length, 2 lstm]
+        return self.lstm(m, mask, in_bf16)  # 6-7: [batch, length, 2 lstm]
+
+    def decide(self, q_a: torch.Tensor, mask_a: torch.Tensor, q_b: torch.Tensor, mask_b: torch.Tensor) -> torch.Tensor:
         if self.gates:
-            q = self.gates[side % len(self.gates)](q).sigmoid() * q  # 8-11
-        return mean_and_max(q, mask)  # 12-17: [batch, 4 lstm]
+            q_a, q_b = self.gates[0](q_a).sigmoid() * q_a, self.gates[-1](q_b).sigmoid() * q_b  # 8-11
+        v_a, v_b = mean_and_max(q_a, mask_a), mean_and_max(q_b, mask_b)  # 12-17: [batch, 4 lstm]
+        parts = [(v_a - v_b) ** 2, v_a * v_b] if self.use_fusion else [v_a, v_b]  # 18-20
+        return self.classifier(self.dropout(torch.cat(parts, -1)))  # 21, before the softmax: [batch, 2]
 
 
 class ErammForSequencePairClassification(PairClassifier):
@@ -81,8 +79,19 @@ class ErammForSequencePairClassification(PairClassifier):
         rows = self._read_segments(texts, unpad, budget)
         return [rows[text[0]] if len(text) == 1 else torch.cat([rows[window] for window in text]) for text in texts]
 
-    def _swaps(self, first: torch.Tensor, second: torch.Tensor) -> bool:
-        return self.config.is_symmetric and first.shape[0] < second.shape[0]
+    def _in_reading_order(self, pairs: list[Pair]) -> list[Pair]:
+        if not self.config.is_symmetric:
+            return pairs
+        return [(b, a) if a.shape[0] < b.shape[0] else (a, b) for a, b in pairs]
+
+    def _classify(self, pairs: list[Pair]) -> torch.Tensor:
+        head = self.head
+        # A GPU projects for next to nothing, and an adapter's weights are not in the LSTM.
+        if type(head) is ErammHead and pairs[0][0].is_cpu and not torch.is_grad_enabled() and is_worth_projecting_once(pairs):
+            with torch.autocast("cpu", enabled=False):
+                first, second = compare_projecting_once(head.lstm, pairs, head.attention_scale)
+                return head.decide(*first, *second)
+        return super()._classify(pairs)
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:

@@ -1,6 +1,6 @@
 """Checks CUDA against the CPU, and times it beside sentence-transformers. It fails if a difference is past its limit.
 
-python benchmarks/cuda.py DATA ERAMM HIERBERT [scoring] [training] [speed]
+python benchmarks/gpu.py DATA ERAMM HIERBERT [scoring] [training] [speed]
 
 ERAMM and HIERBERT are checkpoints that can score. For speed, ERAMM should have all of bert-base-chinese, as the peer does.
 """
