@@ -9,31 +9,34 @@ import numpy as np
 import onnx
 import torch
 from scipy.special import softmax
-from sklearn.metrics import roc_auc_score
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
 from data import LabelledPairs
 from zhsim.convert.architectures import CHINESE_BERT
 from zhsim.convert.onnx_graphs import write_graph
 from zhsim.runtime.onnx_models import onnxruntime  # with its telemetry off
+from zhsim.training.narrowing import narrow_sizes
 from zhsim.training.recipe import has_fast_bf16
 
-STUDENT_LAYERS = 2
-LEARNING_RATES = (1e-4, 4e-4)
+_INPUTS = {"input_ids": "ids", "token_type_ids": "type_ids", "attention_mask": "attention_mask"}
 # What `zhsim train` gives a shallow ERAMM.
 TUNED = {"per_device_train_batch_size": 32, "learning_rate": 1e-4, "warmup_steps": 0.1}
 TUNED |= {"train_sampling_strategy": "group_by_length", "bf16": has_fast_bf16(use_cpu=True)}
 
 
-def untrained(layers: int = 12, **settings: object) -> tuple:
+def untrained(layers: int = 12, width: int | None = None) -> tuple:
+    """With `width`, its layers have the shape of a narrow student's."""
     torch.manual_seed(0)
-    model = AutoModelForSequenceClassification.from_pretrained(CHINESE_BERT, num_hidden_layers=layers, **settings)
+    model = AutoModelForSequenceClassification.from_pretrained(CHINESE_BERT, num_hidden_layers=layers)
+    if width not in (None, model.config.hidden_size):
+        model.config.update(narrow_sizes(width))
+        model = type(model)(model.config)
     return model, AutoTokenizer.from_pretrained(CHINESE_BERT, do_lower_case=True)
 
 
-def save_untrained(folder: Path) -> None:
+def save_untrained(folder: Path, layers: int = 12, width: int | None = None) -> None:
     """Its time does not depend on its weights."""
-    for part in untrained():
+    for part in untrained(layers, width):
         part.save_pretrained(folder)
 
 
@@ -52,19 +55,6 @@ def torch_scores(model, tokenizer, pairs: list[tuple[str, str]]) -> list[float]:
         return torch.cat([model.eval()(**batch).logits for batch in batches]).float().softmax(-1)[:, 1].tolist()
 
 
-def train_tuned(labelled: LabelledPairs, dev: LabelledPairs, folder: Path, layers: int) -> dict[float, float]:
-    """Save the model of the best learning rate, and give each rate's dev AUC."""
-    aucs, models = {}, {}
-    for rate in LEARNING_RATES:
-        models[rate], tokenizer = untrained(layers)
-        models[rate].get_input_embeddings().requires_grad_(False)
-        train(models[rate], tokenizer, labelled, **TUNED | {"learning_rate": rate})
-        aucs[rate] = roc_auc_score(dev.labels, torch_scores(models[rate], tokenizer, dev.pairs))
-    for part in (models[max(aucs, key=aucs.get)], tokenizer):
-        part.save_pretrained(folder)
-    return aucs
-
-
 class _Logits(torch.nn.Module):
     def __init__(self, model) -> None:
         super().__init__()
@@ -80,7 +70,7 @@ def export_cross_encoder(source: Path, folder: Path) -> None:
 
     model, tokenizer = AutoModelForSequenceClassification.from_pretrained(source), AutoTokenizer.from_pretrained(source)
     inputs = tokenizer([("退货", "如何退货"), ("你好", "好"), ("好", "好")], padding=True, return_tensors="pt")
-    inputs = {name: inputs[name] for name in ("input_ids", "token_type_ids", "attention_mask")}
+    inputs = {name: inputs[name] for name in _INPUTS}
     with tempfile.TemporaryDirectory() as scratch:
         write_graph(_Logits(model), inputs, "logits", Path(scratch, "fp32.onnx"))
         graph = onnx.load(Path(scratch, "fp32.onnx"))
@@ -99,14 +89,19 @@ class OnnxCrossEncoder:
         self._session = onnxruntime.InferenceSession(
             folder / "model.onnx", options, disabled_optimizers=["SkipLayerNormFusion"]
         )
-        self._tokenizer, self._batch_size = AutoTokenizer.from_pretrained(folder), batch_size
+        self._tokenizer, self._batch_size = AutoTokenizer.from_pretrained(folder).backend_tokenizer, batch_size
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-        columns, scores = self._tokenizer(list(pairs), truncation=True), np.empty(len(pairs))
-        order = np.argsort(list(map(len, columns["input_ids"])))
+        # transformers' own padding would take longer than a small model does.
+        encodings, scores = self._tokenizer.encode_batch_fast(list(pairs)), np.empty(len(pairs))
+        order = np.argsort(list(map(len, encodings)))
         for start in range(0, len(pairs), self._batch_size):
             rows = order[start : start + self._batch_size]
-            batch = {name: [column[row] for row in rows] for name, column in columns.items()}
-            logits = self._session.run(None, self._tokenizer.pad(batch, return_tensors="np").data)[0]
-            scores[rows] = softmax(logits, axis=1)[:, 1]
+            batch = [encodings[row] for row in rows]
+            for encoding in batch:
+                encoding.pad(len(batch[-1]))
+            inputs = {
+                name: np.array([getattr(encoding, field) for encoding in batch]) for name, field in _INPUTS.items()
+            }
+            scores[rows] = softmax(self._session.run(None, inputs)[0], axis=1)[:, 1]
         return scores

@@ -2,7 +2,7 @@
 
 python benchmarks/gpu.py DATA ERAMM HIERBERT [scoring] [training] [speed]
 
-ERAMM and HIERBERT are checkpoints that can score. For speed, ERAMM should have all of bert-base-chinese, as the peer does.
+ERAMM and HIERBERT are checkpoints that can score. For speed, ERAMM should be as deep as the peer: 12 layers.
 """
 
 import argparse
@@ -155,8 +155,12 @@ def speed(data: Path, models: dict[str, Path]) -> bool:
                 for _ in range(ROUNDS):
                     pipe._cache.trim(0)
                     # zhsim gains from texts that recur, so it scores all of them. For the peer, a part is as good.
-                    parts = [calls, [calls[0][:1024]] if len(calls[0]) > 1 else calls, [pairs[:4096] for pairs in calls]]
-                    rounds.append(list(map(rate, rivals, parts)))
+                    parts = [
+                        calls,
+                        [calls[0][:1024]] if len(calls[0]) > 1 else calls,
+                        [pairs[:4096] for pairs in calls],
+                    ]
+                    rounds.append(list(map(rate, rivals, parts, strict=True)))
                 ours, *peers = map(list, zip(*rounds, strict=True))
                 cells = [f"{spread(p, 0)} | {statistics.median(ours) / statistics.median(p):.1f}x" for p in peers]
                 print(f"| {work} | {arithmetic} | {spread(ours, 0)} | {' | '.join(cells)} |", flush=True)

@@ -20,9 +20,7 @@ from transformers import AutoConfig
 import runners
 import zhsim
 from data import bq, fudan_documents, lcqmc
-from speed_models import DEV_PAIRS
 from timing import Rival, spread
-from zhsim.pipelines.threshold import best_threshold
 
 ROUNDS = 3
 RIVALS = {
@@ -31,6 +29,9 @@ RIVALS = {
     "zhsim, int8": (runners.ours, "lcqmc-int8"),
     "zhsim, 3 layers, int8": (runners.ours, "student-int8"),
     "zhsim, 2 layers, int8": (runners.ours, "small-student-int8"),
+    "zhsim, 2x128, torch": (runners.ours, "narrow"),
+    "zhsim, 2x128, int8": (runners.ours, "narrow-int8"),
+    "zhsim, 2x64, int8": (runners.ours, "narrow-student-int8"),
     "zhsim BQ, torch": (runners.ours, "bq"),
     "zhsim BQ, int8": (runners.ours, "bq-int8"),
     "zhsim default, torch": (runners.ours, None),
@@ -39,10 +40,12 @@ RIVALS = {
     "text-classification": (runners.text_classification, "cross-encoder"),
     "ONNX int8": (runners.onnx_cross_encoder, "cross-encoder-int8"),
     "ONNX int8, 2 layers": (runners.onnx_cross_encoder, "shallow-cross-encoder-int8"),
+    "ONNX int8, 2x128": (partial(runners.onnx_cross_encoder, batch_size=64), "narrow-cross-encoder-int8"),
     "SentenceTransformer": (runners.sentence_transformer, None),
 }
 STUDENTS = ("zhsim, 3 layers, int8", "zhsim, 2 layers, int8")
-PEERS = ("CrossEncoder", "text-classification", "ONNX int8", "ONNX int8, 2 layers", "SentenceTransformer")
+NARROW = ("zhsim, 2x128, torch", "zhsim, 2x128, int8", "zhsim, 2x64, int8")
+PEERS = tuple(name for name in RIVALS if not name.startswith("zhsim"))
 
 
 class Benchmark:
@@ -98,16 +101,13 @@ def slices(pairs: list, size: int) -> list[list]:
     return [pairs[start : start + size] for start in range(0, ROUNDS * size, size)]
 
 
-def lcqmc_test(benchmark: Benchmark) -> None:
-    """Few of its texts recur, so samples stand for the whole."""
+def lcqmc_test(benchmark: Benchmark, sizes: dict[str, int]) -> None:
+    """`sizes` has each rival's pairs in a round. Few of the texts recur, so samples stand for the whole."""
     test = lcqmc(benchmark.data, "test")
-    pairs = test.sample(ROUNDS * 512).pairs
-    names = ["zhsim, torch", "zhsim, fp32 export", "zhsim, int8", *STUDENTS, *PEERS[:4]]
-    rounds = dict.fromkeys(names, slices(pairs, 512)) | {"text-classification": slices(pairs, 96)}
-    quick = dict.fromkeys([*STUDENTS, PEERS[3]], slices(test.sample(ROUNDS * 2048).pairs, 2048))
-    benchmark.race("LCQMC test, pairs", rounds | quick)
+    pairs = test.sample(len(test.pairs)).pairs
+    benchmark.race("LCQMC test, pairs", {name: slices(pairs, size) for name, size in sizes.items()})
 
-    rates = {name: [] for name in names if name != "text-classification"}
+    rates = {name: [] for name in sizes if name != "text-classification"}
     for part, (name, values) in product(slices(pairs, 30), rates.items()):
         timed = benchmark.rival(name).run_each([[pair] for pair in part])
         values.append(1 / statistics.median(seconds for seconds, _ in timed))
@@ -115,12 +115,10 @@ def lcqmc_test(benchmark: Benchmark) -> None:
 
     texts = list(dict.fromkeys(second for _, second in pairs))[:1000]
     queries = [[(query, text) for text in texts] for query, _ in pairs[: ROUNDS + 1]]
-    ours = ["zhsim, torch", "zhsim, int8"]
-    for name in ours:
+    names = [name for name in sizes if name not in PEERS[:2]]
+    for name in (name for name in names if name not in PEERS):
         benchmark.rival(name).run(queries[0], True)
-    benchmark.race(
-        "One new query against 1,000 encoded texts, pairs", dict.fromkeys([*ours, "ONNX int8"], queries[1:]), True
-    )
+    benchmark.race("One new query against 1,000 encoded texts, pairs", dict.fromkeys(names, queries[1:]), True)
 
 
 def bq_test(benchmark: Benchmark) -> None:
@@ -160,25 +158,30 @@ def documents(benchmark: Benchmark) -> None:
 
 
 def accuracy(benchmark: Benchmark, names: Sequence[str]) -> None:
-    """On LCQMC test, at each model's own threshold. The peer's is fitted on the same dev pairs as zhsim's."""
+    """On LCQMC test, at each model's own threshold."""
     print("\n| Rival | Test accuracy | Most that 100 scores move when scored alone |")
-    dev, test = lcqmc(benchmark.data, "dev").sample(DEV_PAIRS), lcqmc(benchmark.data, "test")
+    test = lcqmc(benchmark.data, "test")
     for name in names:
         rival = benchmark.rival(name)
-        if name in PEERS:
-            threshold = best_threshold(rival.run(dev.pairs)[1], dev.is_similar)
-        else:
-            threshold = benchmark.threshold(name)
         scores = rival.run(test.pairs)[1]
         alone = [output[0] for _, output in rival.run_each([[pair] for pair in test.pairs[:100]])]
-        drift = np.abs(alone - scores[:100]).max()
-        print(f"| {name} | {np.mean((scores >= threshold) == test.is_similar):.2%} | {drift:.5f} |", flush=True)
+        is_right, drift = (scores >= benchmark.threshold(name)) == test.is_similar, np.abs(alone - scores[:100]).max()
+        print(f"| {name} | {is_right.mean():.2%} | {drift:.5f} |", flush=True)
         benchmark.close()
 
 
-SECTIONS = {"lcqmc": lcqmc_test, "bq": bq_test, "documents": documents}
-SECTIONS["teacher-accuracy"] = partial(accuracy, names=["zhsim, torch", "zhsim, int8"])
-SECTIONS["student-accuracy"] = partial(accuracy, names=[*STUDENTS, PEERS[3]])
+_DEEP = dict.fromkeys(["zhsim, int8", "ONNX int8"], 512)
+_TORCH = dict.fromkeys(["zhsim, torch", "zhsim, fp32 export", "CrossEncoder"], 512) | {"text-classification": 96}
+_SMALL = dict.fromkeys([STUDENTS[1], PEERS[3]], 2048) | dict.fromkeys([*NARROW, PEERS[4]], 4096)
+SECTIONS = {
+    "lcqmc": partial(lcqmc_test, sizes=_DEEP | _TORCH),
+    "sizes": partial(lcqmc_test, sizes=_DEEP | _SMALL),
+    "bq": bq_test,
+    "documents": documents,
+    "teacher-accuracy": partial(accuracy, names=["zhsim, torch", "zhsim, int8"]),
+    "student-accuracy": partial(accuracy, names=STUDENTS),
+    "narrow-accuracy": partial(accuracy, names=NARROW),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

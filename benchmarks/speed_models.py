@@ -10,12 +10,13 @@ import time
 from pathlib import Path
 
 import zhsim
-from cross_encoders import STUDENT_LAYERS, export_cross_encoder, save_untrained, train_tuned
+from cross_encoders import export_cross_encoder, save_untrained
 from data import bq, lcqmc
 
 DEV_PAIRS, STUDENT_PAIRS, QUICK_PAIRS = 4000, 30_000, 1000
-TRAINED = ["lcqmc", "bq", "student", "small-student", "cross-encoder", "shallow-cross-encoder"]
-NAMES = [*TRAINED, "lcqmc-fp32", *(f"{name}-int8" for name in [*TRAINED, "default"])]
+CROSS_ENCODERS = {"cross-encoder": (12, 768), "shallow-cross-encoder": (2, 768), "narrow-cross-encoder": (2, 128)}
+MODELS = ["lcqmc", "bq", "student", "small-student", "narrow", "narrow-student", *CROSS_ENCODERS]
+NAMES = [*MODELS, "lcqmc-fp32", *(f"{name}-int8" for name in [*MODELS, "default"])]
 
 
 def make(name: str, data: Path, models: Path, is_quick: bool) -> object:
@@ -24,12 +25,14 @@ def make(name: str, data: Path, models: Path, is_quick: bool) -> object:
     if precision in ("fp32", "int8"):
         if output.exists():
             return None
-        if source.endswith("cross-encoder"):
+        if source in CROSS_ENCODERS:
             return export_cross_encoder(models / source, output)
         return zhsim.export(None if source == "default" else models / source, output, int8=precision == "int8")
-    if name == "cross-encoder":
-        return save_untrained(output)
-    train, dev = read(data, "train"), read(data, "dev").sample(DEV_PAIRS)
+    if name in CROSS_ENCODERS:
+        return save_untrained(output, *CROSS_ENCODERS[name])
+    train, dev = read(data, "train"), read(data, "dev")
+    if not name.startswith("narrow"):
+        dev = dev.sample(DEV_PAIRS)
     if is_quick:
         train, dev = train.sample(QUICK_PAIRS), dev.sample(QUICK_PAIRS // 4)
     common = {"dev": dev.rows, "epochs": 1, "resume": True}
@@ -37,13 +40,12 @@ def make(name: str, data: Path, models: Path, is_quick: bool) -> object:
         return zhsim.train("eramm", train.sample(20_000).rows, output, **common)
     if name == "bq":
         return zhsim.train("eramm", train.rows, output, max_steps=-1 if is_quick else 450, **common)
-    if name == "student":
-        return zhsim.distill(models / "lcqmc", train.sample(STUDENT_PAIRS).rows, output, layers=3, **common)
-    if name == "small-student":
-        return zhsim.distill(
-            models / "student", train.sample(STUDENT_PAIRS).rows, output, layers=STUDENT_LAYERS, **common
-        )
-    return output.exists() or train_tuned(train.sample(STUDENT_PAIRS), dev, output, STUDENT_LAYERS)
+    if name == "narrow":
+        return zhsim.train("eramm", train.rows, output, width=128, **common | {"epochs": 2})
+    if name == "narrow-student":
+        return zhsim.distill(models / "narrow", train.rows, output, width=64, **common)
+    teacher, layers = {"student": ("lcqmc", 3), "small-student": ("student", 2)}[name]
+    return zhsim.distill(models / teacher, train.sample(STUDENT_PAIRS).rows, output, layers=layers, **common)
 
 
 if __name__ == "__main__":

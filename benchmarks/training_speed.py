@@ -1,6 +1,6 @@
-"""Times `zhsim.train` and the stock Trainer in turn, on 3 layers.
+"""Times `zhsim.train` and the stock Trainer in turn, on 3 layers, and measures the memory that 12 layers take.
 
-python benchmarks/training_speed.py DATA [lcqmc] [bq]
+python benchmarks/training_speed.py DATA [memory] [lcqmc] [bq]
 
 lcqmc: the same ERAMM and pairs under each. bq: ERAMM against a cross-encoder, each given about the same time.
 """
@@ -21,7 +21,7 @@ from transformers import AutoModel, AutoTokenizer
 import cross_encoders
 import zhsim
 from data import bq, lcqmc
-from timing import spread
+from timing import peak_megabytes, spread
 from zhsim.pipelines.threshold import best_threshold
 
 LAYERS, ROUNDS, PAIRS = 3, 3, 320
@@ -98,7 +98,19 @@ def stepping_seconds(run) -> tuple[float, object]:
     return (steps[-1] - steps[0]) * len(steps) / (len(steps) - 1), result
 
 
-SECTIONS = {"lcqmc": same_model, "bq": equal_time}
+def memory(data: Path, scratch: Path) -> None:
+    """The default recipe with all 12 layers. It reads all of LCQMC, and takes a step on the longest pairs first."""
+    train, dev = lcqmc(data, "train"), lcqmc(data, "dev").sample(DEV_PAIRS // 10)
+    longest = sorted(train.rows, key=lambda row: len(row[0] + row[1]))[-BQ_BATCH:]
+    rows, steps = longest + train.sample(len(train.pairs) - BQ_BATCH).rows, []
+    order = {"train_sampling_strategy": "sequential", "per_device_train_batch_size": BQ_BATCH, "max_steps": 11}
+    with redirect_stdout(sys.stderr), register_optimizer_step_post_hook(lambda *_: steps.append(time.process_time())):
+        zhsim.train("eramm", rows, scratch, dev=dev.rows, **order)
+    rate = BQ_BATCH * (len(steps) - 1) / (steps[-1] - steps[0])
+    print(f"Peak: {peak_megabytes():,.0f} MB. Later steps: {rate:.1f} pairs for each processor second.")
+
+
+SECTIONS = {"memory": memory, "lcqmc": same_model, "bq": equal_time}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

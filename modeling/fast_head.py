@@ -20,7 +20,9 @@ _MAX_DISTINCT_SHARE = 0.7
 
 
 def is_worth_projecting_once(pairs: Sequence[Sequence[torch.Tensor]]) -> bool:
-    if len(pairs) < _MIN_PAIRS or pairs[0][0].shape[1] < _MIN_WIDTH:
+    """A GPU projects for next to nothing, and the shortcut works in place, so it has no gradients."""
+    states = pairs[0][0]
+    if len(pairs) < _MIN_PAIRS or states.shape[1] < _MIN_WIDTH or not states.is_cpu or torch.is_grad_enabled():
         return False
     return len({id(text) for pair in pairs for text in pair}) <= _MAX_DISTINCT_SHARE * 2 * len(pairs)
 

@@ -86,8 +86,8 @@ class ErammForSequencePairClassification(PairClassifier):
 
     def _classify(self, pairs: list[Pair]) -> torch.Tensor:
         head = self.head
-        # A GPU projects for next to nothing, and an adapter's weights are not in the LSTM.
-        if type(head) is ErammHead and pairs[0][0].is_cpu and not torch.is_grad_enabled() and is_worth_projecting_once(pairs):
+        # Not for a graph, nor a head that PEFT has wrapped.
+        if type(head) is ErammHead and is_worth_projecting_once(pairs):
             with torch.autocast("cpu", enabled=False):
                 first, second = compare_projecting_once(head.lstm, pairs, head.attention_scale)
                 return head.decide(*first, *second)

@@ -9,14 +9,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from peft import LoraConfig, get_peft_model
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 import zhsim
 from helpers import record_backbone_batches, scores
 from samples import HAN, LABELS, PAIRS, contract, random_pairs
-from zhsim.modeling import fast_backbone
-from zhsim.modeling.batching import length_mask
-from zhsim.modeling.layers import BiLstm, attend
+from zhsim.modeling import fast_backbone, fast_head, layers
+from zhsim.modeling.batching import length_mask, pad_with_mask, unpad
+from zhsim.modeling.layers import BiLstm, ComparisonLstm, attend, compare_states
 from zhsim.pipelines.inputs import _WINDOW_ROWS
 from zhsim.training.batches import StepSampler
 from zhsim.training.examples import Example, Text
@@ -67,6 +67,38 @@ def test_the_mirrored_lstm_is_the_packed_one():
     mask = length_mask(lengths, states.device)
     packed = torch.nn.LSTM.forward(lstm, pack_padded_sequence(states, lengths, batch_first=True, enforce_sorted=False))
     torch.testing.assert_close(lstm(states, mask)[mask], pad_packed_sequence(packed[0], batch_first=True)[0][mask])
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=6))
+def test_padding_is_torchs_and_can_be_undone(lengths):
+    rows = torch.arange(1.0, 2 * sum(lengths) + 1).view(-1, 2).split(lengths)
+    padded, mask = pad_with_mask(rows)
+    assert padded.equal(pad_sequence(list(rows), batch_first=True))
+    torch.testing.assert_close(unpad(padded, mask), rows)
+
+
+def test_the_folded_lstm_has_the_outputs_and_gradients_of_the_plain_one(monkeypatch):
+    monkeypatch.setattr(layers, "_MIN_FOLDED_TOKENS", 0)
+    torch.manual_seed(0)
+    plain, folded, states = BiLstm(12, 4), ComparisonLstm(12, 4), torch.randn(2, 3, 5, 3, requires_grad=True)
+    folded.load_state_dict(plain.state_dict())
+    outputs = [lstm(compare_states(*states), length_mask([2, 5, 1], states.device)) for lstm in (plain, folded)]
+    gradients = [
+        torch.autograd.grad(output.sin().sum(), [states, *lstm.parameters()])
+        for output, lstm in zip(outputs, (plain, folded), strict=True)
+    ]
+    torch.testing.assert_close((outputs[1], gradients[1]), (outputs[0], gradients[0]))
+
+
+@pytest.mark.parametrize("settings", [{}, {"preset": "paper"}], ids=str)
+def test_projecting_each_text_once_gives_the_plain_scores(make_checkpoint, settings, monkeypatch):
+    pipe, calls = zhsim.load(make_checkpoint("eramm", **settings), cache_bytes=0), []
+    pairs = list(itertools.permutations([text for pair in random_pairs(5, longest=40) for text in pair], 2))
+    pipe.model.head.lstm.register_forward_hook(lambda *_: calls.append(1))
+    expected, plain_calls = scores(pipe(pairs)), len(calls)
+    monkeypatch.setattr(fast_head, "_MIN_WIDTH", 1)
+    assert scores(pipe(pairs)) == pytest.approx(expected, abs=1e-5)
+    assert len(calls) - plain_calls < plain_calls
 
 
 def test_training_attention_in_bf16_is_the_plain_one():

@@ -14,7 +14,7 @@ from zhsim.convert import onnx_graphs
 MANY = [*PAIRS, (FOOTBALL, BAKING), ("好", "😀"), *random_pairs(60)]
 CASES = {
     "eramm-fp32": ("eramm", "xlm-roberta", {"share_gate": False}),
-    "eramm-int8": ("eramm", "bert", {}),
+    "eramm-int8": ("eramm", "bert", {"lstm_size": 8}),
     "hierbert-int8": ("hierbert", "xlm-roberta", {}),
 }
 

@@ -15,6 +15,8 @@ from helpers import contents, kill_zhsim_when, run, write_csv, zhsim_command
 from samples import PAIRS, learnable_pairs, random_pairs
 from zhsim.modeling import losses
 from zhsim.modeling.modeling_hierbert import SentencePooler
+from zhsim.training.adversarial import Attack
+from zhsim.training.objective import ClassifierObjective
 
 TRAIN, DEV = learnable_pairs(37), learnable_pairs(20, seed=1)
 # Plain steps, so that weights show gradients. The second step is short, and has fewer pairs than batches.
@@ -38,7 +40,11 @@ def flags(options):
 
 @pytest.fixture
 def without_dropout(checkpoint, tmp_path):
-    folder = shutil.copytree(checkpoint, tmp_path / "start")
+    return remove_dropout(checkpoint, tmp_path / "start")
+
+
+def remove_dropout(checkpoint, folder):
+    shutil.copytree(checkpoint, folder)
     config = json.loads((folder / "config.json").read_text())
     for settings in (config, config["text_config"]):
         settings |= {name: 0.0 for name in settings if "dropout" in name}
@@ -89,9 +95,37 @@ def test_accumulation_and_two_processes_give_the_steps_of_one_large_batch(withou
     assert json.loads(done.stdout)["threshold"] == pytest.approx(one["threshold"], abs=1e-3)
 
 
+def test_a_batch_in_parts_gives_the_same_adversarial_step(make_checkpoint, tmp_path, monkeypatch):
+    start = remove_dropout(make_checkpoint("eramm"), tmp_path / "start")
+    train = partial(zhsim.train, start, TRAIN, dev=DEV, adversarial=0.1, **SGD)
+    train(tmp_path / "whole")
+    monkeypatch.setattr(ClassifierObjective, "max_tokens", lambda _: 100)
+    train(tmp_path / "parts")
+    torch.testing.assert_close(weights(tmp_path / "parts"), weights(tmp_path / "whole"), atol=2e-6, rtol=0)
+
+
+def test_an_attack_raises_the_loss_by_a_move_of_its_size():
+    torch.manual_seed(0)
+    embeddings, ids = torch.nn.Embedding(9, 4).requires_grad_(False), torch.tensor([2, 5, 7])
+    attack, clean = Attack(embeddings, 0.1), embeddings(ids)
+    with attack.applied():
+        embeddings(ids).sin().sum().backward()
+        attack.aim()
+        moved = embeddings(ids)
+    torch.testing.assert_close(moved - clean, 0.1 * clean.norm() * clean.cos() / clean.cos().norm())
+    assert embeddings(ids).equal(clean)
+
+
+def test_a_narrow_model_learns_with_no_teacher(backbones, tmp_path):
+    options = {"train": write_csv(tmp_path / "train.csv", learnable_pairs(600)), "output": tmp_path / "narrow"}
+    zhsim_command("train", "eramm", *flags(options), "--backbone", backbones["bert"], "--width", 32, "--epochs", 4)
+    assert zhsim.load(tmp_path / "narrow").model.config.lstm_size == 16
+    assert zhsim.evaluate(learnable_pairs(200, seed=5), tmp_path / "narrow")["accuracy"] > 0.85
+
+
 @pytest.mark.parametrize(
     ("architecture", "settings", "step"),
-    [("eramm", {"lora": 2}, 7), ("hierbert", {"stage": "document"}, 10)],
+    [("eramm", {"lora": 2, "adversarial": 0.1}, 7), ("hierbert", {"stage": "document"}, 10)],
     ids=["within an epoch", "between epochs"],
 )
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(architecture, settings, step, backbones, tmp_path):
@@ -146,7 +180,14 @@ def test_backbone_and_head_have_a_rate_each(make_checkpoint, options, parts, tmp
 
 @pytest.mark.parametrize(
     "option",
-    [{"r_drop": 1.0}, {"bf16": True}, {"label_smoothing_factor": 0.2}, {"neftune_noise_alpha": 5}, {"seed": 1}],
+    [
+        {"r_drop": 1.0},
+        {"bf16": True},
+        {"label_smoothing_factor": 0.2},
+        {"neftune_noise_alpha": 5},
+        {"seed": 1},
+        {"adversarial": 0.1},
+    ],
     ids=lambda option: next(iter(option)),
 )
 def test_an_option_takes_effect(checkpoint, option, tmp_path):
@@ -236,6 +277,8 @@ def test_a_precision_out_of_reach_does_not_cost_the_model(make_checkpoint, tmp_p
         (TRAIN, {"loss": "cosent"}, "eramm has no loss 'cosent'"),
         (TRAIN, {"stage": "both"}, "Only HierBert"),
         (TRAIN, {"layers": 1}, "make a new eramm or hierbert"),
+        (TRAIN, {"width": 32}, "make a new eramm or hierbert"),
+        (TRAIN, {"adversarial": -1}, "cannot be negative"),
         (TRAIN, {"epochs": 0}, "must be above 0"),
         (TRAIN, {"learning_rat": 1}, "--learning-rat is neither"),
         (TRAIN, {"max_steps": "many"}, "invalid int value"),

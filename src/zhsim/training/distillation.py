@@ -21,16 +21,16 @@ from .data import DataOptions, TrainingData, read_tables
 from .examples import Example
 from .narrowing import NARROW_LAYERS, can_narrow, narrow_model
 from .objective import Objective
-from .recipe import Recipe, default_arguments
+from .recipe import SCRATCH_RATES, Recipe, default_arguments
 from .run import TrainingRun, calibrate_or_warn
 from .student import PairDistillation, SentenceDistillation, make_student, sentence_pairs, without_dropout
 from .trainer import predict_examples, speaking_only_in_the_main_process
 
 _DEPTH_RATIO = 4
-_NARROW_WIDTH, _MIN_NARROW_PAIRS = 128, 50_000
+_NARROW_WIDTH, _MIN_NARROW_PAIRS = 128, 200_000
 _SHALLOW_RATE = 2e-4
 _SHALLOW_RECIPE = Recipe(head_learning_rate=3e-4, loss="imitation")
-_NARROW_RECIPE = Recipe(head_learning_rate=2e-3, loss="imitation", is_from_scratch=True)
+_NARROW_RECIPE = Recipe(head_learning_rate=SCRATCH_RATES[1], loss="imitation", is_from_scratch=True)
 
 
 def distill(
@@ -58,7 +58,7 @@ def distill(
             By default it is cut from the teacher.
         layers: The student's depth. By default, a quarter of the teacher's, or 2 for a narrow student.
         width: An ERAMM student's width. At less than the teacher's, its layers are new, and need many pairs.
-            By default that is 128 from 50,000 pairs, unless `layers` is given.
+            By default that is 128 from 200,000 pairs, unless `layers` is given.
 
     The other arguments are those of `train`.
     """
@@ -76,7 +76,8 @@ def distill(
     layers, width = _choose_size(source, layers, width, data.pairs)
     examples, given = data.train, run.given
     if width is None:
-        model, recipe, given = make_student(source, layers), _SHALLOW_RECIPE, {"learning_rate": _SHALLOW_RATE} | given
+        model, recipe = make_student(source, layers, is_teacher=student is None), _SHALLOW_RECIPE
+        given = {"learning_rate": _SHALLOW_RATE} | given
     else:
         model, recipe = without_dropout(narrow_model(source, layers, width, run.seed)), _NARROW_RECIPE
     objective: Objective
@@ -85,7 +86,9 @@ def distill(
         examples = sentence_pairs(examples, teacher_model.config.max_sentences)
     else:
         model.config.head_trained = True
-        objective = PairDistillation(cast(PairClassifier, model), cast(PairClassifier, teacher_model), recipe, has_labels)
+        objective = PairDistillation(
+            cast(PairClassifier, model), cast(PairClassifier, teacher_model), recipe, has_labels
+        )
     run.configure(default_arguments(model, recipe, len(examples), given))
     with speaking_only_in_the_main_process(run.arguments):
         teacher_model.to(run.arguments.device)
@@ -95,7 +98,8 @@ def distill(
         else:
             taught = predict_examples(Objective(teacher_model, recipe), data.dev, run.arguments).scores
             data.dev = [replace(example, label=score) for example, score in zip(data.dev, taught, strict=True)]
-        if not run.begin(model, recipe, data, {"teacher": teacher, "student": student, "layers": layers, "width": width}):
+        start = {"teacher": teacher, "student": student, "layers": layers, "width": width}
+        if not run.begin(model, recipe, data, start):
             return {}
         predictions = run.optimize(objective, examples, data.dev)
     if not run.arguments.should_save:
@@ -116,7 +120,7 @@ def _load_source(
     name: str | os.PathLike, teacher: SimilarityModel, teachers_tokenizer: ZhsimTokenizer
 ) -> tuple[SimilarityModel, ZhsimTokenizer]:
     source, tokenizer = load_weights(name, "Distilling")
-    if not (isinstance(source, PairClassifier) and isinstance(teacher, PairClassifier)) or isinstance(source, CharacterModel):
+    if is_hierbert(teacher) or is_hierbert(source) or isinstance(source, CharacterModel):
         raise ValueError("`student` must be an ERAMM or a cross-encoder, and its teacher an ERAMM.")
     if tokenizer.get_vocab() != teachers_tokenizer.get_vocab():
         raise ValueError(f"{name} has another vocabulary than the teacher. Make both from one backbone.")

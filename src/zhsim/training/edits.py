@@ -6,26 +6,30 @@ from dataclasses import replace
 from .examples import Example, Text
 
 _MAX_SPAN = 3
-_MAX_TOKENS = 128  # in a longer pair an edit says little, and could overfill a window
 
 
 def edit_pairs(examples: list[Example], share: float) -> list[Example]:
     """Edit one text in about `share` of the pairs. It draws on `random`, which Trainer seeds and restores."""
+    # No segment grows past the batch's longest, which is known to fit the model.
+    room = max(len(text.segments[0]) for example in examples for text in (example.first, example.second))
     edited = []
     for example in examples:
-        if example.tokens <= _MAX_TOKENS and random.random() < share:
+        if random.random() < share:
             kept, changed = random.sample([example.first, example.second], 2)
             donor = random.choice([kept, random.choice(examples).first])
-            example = Example(kept, _splice(changed, donor), example.label)
+            example = Example(kept, _splice(changed, donor, room), example.label)
         edited.append(example)
     return edited
 
 
-def _splice(text: Text, donor: Text) -> Text:
+def _splice(text: Text, donor: Text, room: int) -> Text:
     """Put a few of `donor`'s tokens in the place of a few of `text`'s. Either span may be empty."""
-    spliced, given = list(text.segments[0]), donor.segments[0]
-    spliced[_span(text.segments[0])] = given[_span(given)]
-    return replace(text, segments=[tuple(spliced)])
+    (opening, *rest), given = text.segments, donor.segments[0]
+    span = _span(opening)
+    kept = len(opening) - len(opening[span])
+    return replace(
+        text, segments=[opening[: span.start] + given[_span(given)][: room - kept] + opening[span.stop :], *rest]
+    )
 
 
 def _span(segment: tuple[int, ...]) -> slice:

@@ -19,6 +19,14 @@ def can_narrow(model: SimilarityModel) -> bool:
     return not model.by_sentence and can_run_unpadded(model.backbone)
 
 
+def narrow_sizes(width: int) -> dict[str, int]:
+    return {
+        "hidden_size": width,
+        "intermediate_size": _FEED_FORWARD_RATIO * width,
+        "num_attention_heads": width // _HEAD_WIDTH,
+    }
+
+
 @torch.no_grad()
 def narrow_model[Model: SimilarityModel](source: Model, layers: int, width: int, seed: int) -> Model:
     """Its word and position embeddings are those of `source`, on the words' first `width` principal axes."""
@@ -33,8 +41,7 @@ def narrow_model[Model: SimilarityModel](source: Model, layers: int, width: int,
     if layers < 1:
         raise ValueError(f"`layers` must be at least 1, not {layers}.")
     keep_first_layers(config.text_config, layers)
-    sizes = {"hidden_size": width, "intermediate_size": _FEED_FORWARD_RATIO * width}
-    config.text_config.update(sizes | {"num_attention_heads": width // _HEAD_WIDTH})
+    config.text_config.update(narrow_sizes(width))
     if hasattr(config, "lstm_size"):
         config.lstm_size = min(config.lstm_size, width // 2, _MAX_LSTM_SIZE)
     with torch.random.fork_rng(devices=[]):

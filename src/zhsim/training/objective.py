@@ -17,7 +17,8 @@ from .batches import Batch
 from .examples import Example, distinct_texts
 from .recipe import Recipe
 
-_HELD_COLUMNS = 6 * 768  # for each token of a batch's budget: on a CPU, activations of under 1 GB
+# For each token of a batch's budget. On a CPU, that is activations of about 0.5 GB.
+_HELD_COLUMNS, _MIN_COLUMNS = 3500, 1024
 
 
 def encode_pairs(encode: Callable, examples: Sequence[Example]) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
@@ -78,7 +79,7 @@ class Objective[Model: SimilarityModel](nn.Module):
 class ClassifierObjective(Objective[PairClassifier]):
     def max_tokens(self) -> float:
         backbone = self.model.config.text_config
-        columns = max(backbone.hidden_size * backbone.num_hidden_layers, _HELD_COLUMNS / 3)  # the head has some too
+        columns = max(backbone.hidden_size * backbone.num_hidden_layers, _MIN_COLUMNS)  # the head has some too
         return self.model.default_budget().tokens * _HELD_COLUMNS / columns
 
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:

@@ -21,7 +21,7 @@ _CHARACTER_RATE = 2e-3
 _SHALLOW_LAYERS, _BASE_LAYERS = 6, 12
 _MANY_PAIRS = 50_000
 _LORA_RATE = 5e-4
-_SCRATCH_RATE = 5e-4
+SCRATCH_RATES = 1e-3, 2e-3
 _PAPER_RATE = 2e-5
 _MIN_PAIRS_SEEN = 10_000
 _MIN_BF16_WIDTH = 256
@@ -83,11 +83,13 @@ def choose_recipe(model: SimilarityModel, data: TrainingData, given: RecipeOptio
         )
     if lora is not None and (lora < 1 or stage == "document"):
         raise ValueError("LoRA needs a rank of at least 1, and a stage that trains the backbone: sentence or both.")
-    if lora is not None and isinstance(model, CharacterModel):
-        raise ValueError(f"{model.config.title} has no pretrained layers for LoRA to adapt.")
-    head_rate = _learning_rates(model)[1] if given.head_learning_rate is None else given.head_learning_rate
-    if given.r_drop < 0 or head_rate < 0:
-        raise ValueError("R-Drop's weight and the head's learning rate cannot be negative.")
+    if lora is not None and (is_from_scratch or isinstance(model, CharacterModel)):
+        raise ValueError(f"This {model.config.title} has no pretrained layers for LoRA to adapt.")
+    head_rate = given.head_learning_rate
+    if head_rate is None:
+        head_rate = _learning_rates(model, is_from_scratch)[1]
+    if min(given.r_drop, given.adversarial or 0, head_rate) < 0:
+        raise ValueError("R-Drop's weight, the adversarial step and the head's learning rate cannot be negative.")
     return Recipe(head_rate, loss, stage, lora, given.r_drop, given.adversarial or 0.0, is_from_scratch)
 
 
@@ -111,14 +113,9 @@ def default_arguments(model: SimilarityModel, recipe: Recipe, pairs: int, given:
     # Longer training on documents gains little, and costs the subjects that it has not seen.
     min_epochs = 1 if recipe.stage == "document" else 3
     defaults = {
-        # A larger batch shares more of its texts, and leaves few pairs too few steps.
-        "per_device_train_batch_size": 64 if recipe.loss == "cross-entropy" and pairs >= _MANY_PAIRS else 32,
+        "per_device_train_batch_size": _batch_size(recipe, pairs),
         "num_train_epochs": min(max(min_epochs, round(_MIN_PAIRS_SEEN / pairs)), 10),
-        "learning_rate": _SCRATCH_RATE
-        if recipe.is_from_scratch
-        else _LORA_RATE
-        if recipe.lora
-        else _learning_rates(model)[0],
+        "learning_rate": _LORA_RATE if recipe.lora else _learning_rates(model, recipe.is_from_scratch)[0],
         "train_sampling_strategy": "group_by_length",
         "eval_strategy": "steps" if given.get("eval_steps") else "epoch",
     }
@@ -139,10 +136,19 @@ def common_arguments(width: int, given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _learning_rates(model: SimilarityModel) -> tuple[float, float]:
+def _batch_size(recipe: Recipe, pairs: int) -> int:
+    """A larger batch shares more of its texts, and leaves few pairs too few steps."""
+    if pairs < _MANY_PAIRS:
+        return 32
+    return 256 if recipe.is_from_scratch else 64 if recipe.loss == "cross-entropy" else 32
+
+
+def _learning_rates(model: SimilarityModel, is_from_scratch: bool) -> tuple[float, float]:
     """For the backbone, and for the layers after it."""
     if isinstance(model, CharacterModel):
         return _CHARACTER_RATE, _CHARACTER_RATE
+    if is_from_scratch:
+        return SCRATCH_RATES
     if is_hierbert(model):  # ERAMM's paper gives no rate
         return (_PAPER_RATE, _PAPER_RATE) if model.config.preset == "paper" else (3e-5, 1e-4)
     # A deep backbone can diverge at a rate that suits a shallow one.

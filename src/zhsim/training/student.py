@@ -23,15 +23,16 @@ _EDITED_SHARE, _TEMPERATURE = 0.5, 1.0
 _STATES_WEIGHT, _COSINES_WEIGHT = 2.0, 10.0
 
 
-def make_student[Model: SimilarityModel](teacher: Model, layers: int) -> Model:
-    """The teacher with only its backbone's first layers."""
-    depth = teacher.config.text_config.num_hidden_layers
-    if not 1 <= layers < depth:
-        raise ValueError(f"A student needs at least 1 layer and fewer than its teacher's {depth}, not {layers}.")
-    config = copy.deepcopy(teacher.config)
+def make_student[Model: SimilarityModel](source: Model, layers: int, is_teacher: bool = True) -> Model:
+    """A copy with only its backbone's first layers."""
+    depth = source.config.text_config.num_hidden_layers
+    if not 1 <= layers <= depth - is_teacher:
+        limit = "fewer than its teacher's" if is_teacher else "at most"
+        raise ValueError(f"A student needs at least 1 layer and {limit} {depth}, not {layers}.")
+    config = copy.deepcopy(source.config)
     keep_first_layers(config.text_config, layers)
-    student = type(teacher)(config)
-    weights = teacher.state_dict()
+    student = type(source)(config)
+    weights = source.state_dict()
     student.load_state_dict({name: weights[name] for name in student.state_dict()})
     return without_dropout(student)
 
@@ -61,13 +62,17 @@ class PairDistillation(ClassifierObjective):
         self._teacher_encode, self._teacher_logits = teacher.eval().encode, teacher.raw_logits
         self._label_share = _LABEL_SHARE * has_labels
         self._has_states = isinstance(student.config, ErammConfig)
+        # The first layers of the teacher, under its head, start near enough to do without edits.
+        self._edited_share = 0 if self._has_states and not recipe.is_from_scratch else _EDITED_SHARE
         self.widen = None
         if self._has_states and recipe.is_from_scratch:
-            self.widen = nn.Linear(student.config.text_config.hidden_size, teacher.config.text_config.hidden_size, False)
+            self.widen = nn.Linear(
+                student.config.text_config.hidden_size, teacher.config.text_config.hidden_size, False
+            )
             nn.init.zeros_(self.widen.weight)
 
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
-        shown = edit_pairs(examples, _EDITED_SHARE)
+        shown = edit_pairs(examples, self._edited_share)
         with torch.no_grad():
             taught_firsts, taught_seconds = encode_pairs(self._teacher_encode, shown)
             taught = self._teacher_logits(taught_firsts, taught_seconds)
