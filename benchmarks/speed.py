@@ -22,7 +22,7 @@ import zhsim
 from data import bq, fudan_documents, lcqmc
 from timing import Rival, spread
 
-ROUNDS = 3
+ROUNDS = 5
 RIVALS = {
     "zhsim, torch": (runners.ours, "lcqmc"),
     "zhsim, fp32 export": (runners.ours, "lcqmc-fp32"),
@@ -53,11 +53,17 @@ class Benchmark:
         self.data, self.models, self._rivals = data, models, {}
         self.last_outputs = {}
 
-    def rival(self, name: str) -> Rival:
-        if name not in self._rivals:
+    def start(self, *names: str) -> None:
+        """They load side by side."""
+        new = [name for name in names if name not in self._rivals]
+        for name in new:
             make, folder = RIVALS[name]
             self._rivals[name] = Rival(make, folder and self.models / folder)
+        for name in new:
             self._rivals[name].run(["你好"] if name == "SentenceTransformer" else [("你好", "今天天气怎么样")])
+
+    def rival(self, name: str) -> Rival:
+        self.start(name)
         return self._rivals[name]
 
     def race(self, title: str, rounds: dict[str, list[list]], keep: bool = False) -> None:
@@ -105,6 +111,9 @@ def lcqmc_test(benchmark: Benchmark, sizes: dict[str, int]) -> None:
     """`sizes` has each rival's pairs in a round. Few of the texts recur, so samples stand for the whole."""
     test = lcqmc(benchmark.data, "test")
     pairs = test.sample(len(test.pairs)).pairs
+    benchmark.start(*sizes)
+    for name, size in sizes.items():  # a process's first large batch also pays for its memory
+        benchmark.rival(name).run(pairs[-size:])
     benchmark.race("LCQMC test, pairs", {name: slices(pairs, size) for name, size in sizes.items()})
 
     rates = {name: [] for name in sizes if name != "text-classification"}
@@ -118,7 +127,9 @@ def lcqmc_test(benchmark: Benchmark, sizes: dict[str, int]) -> None:
     names = [name for name in sizes if name not in PEERS[:2]]
     for name in (name for name in names if name not in PEERS):
         benchmark.rival(name).run(queries[0], True)
-    benchmark.race("One new query against 1,000 encoded texts, pairs", dict.fromkeys(names, queries[1:]), True)
+    # A peer keeps nothing, so a part of the texts stands for all.
+    rounds = {name: [rows[: sizes[name] if name in PEERS else None] for rows in queries[1:]] for name in names}
+    benchmark.race("One new query against 1,000 encoded texts, pairs", rounds, True)
 
 
 def bq_test(benchmark: Benchmark) -> None:
@@ -170,9 +181,9 @@ def accuracy(benchmark: Benchmark, names: Sequence[str]) -> None:
         benchmark.close()
 
 
-_DEEP = dict.fromkeys(["zhsim, int8", "ONNX int8"], 512)
-_TORCH = dict.fromkeys(["zhsim, torch", "zhsim, fp32 export", "CrossEncoder"], 512) | {"text-classification": 96}
-_SMALL = dict.fromkeys([STUDENTS[1], PEERS[3]], 2048) | dict.fromkeys([*NARROW, PEERS[4]], 4096)
+_DEEP = dict.fromkeys(["zhsim, int8", "ONNX int8"], 256)
+_TORCH = dict.fromkeys(["zhsim, torch", "zhsim, fp32 export", "CrossEncoder"], 256) | {"text-classification": 96}
+_SMALL = dict.fromkeys([STUDENTS[1], PEERS[3]], 1024) | dict.fromkeys([*NARROW, PEERS[4]], 2048)
 SECTIONS = {
     "lcqmc": partial(lcqmc_test, sizes=_DEEP | _TORCH),
     "sizes": partial(lcqmc_test, sizes=_DEEP | _SMALL),

@@ -13,6 +13,7 @@ NARROW_LAYERS = 2
 _HEAD_WIDTH = 32
 _FEED_FORWARD_RATIO = 2
 _MAX_LSTM_SIZE = 64
+_INITIALIZER_RANGE = 0.02
 
 
 def can_narrow(model: SimilarityModel) -> bool:
@@ -41,7 +42,7 @@ def narrow_model[Model: SimilarityModel](source: Model, layers: int, width: int,
     if layers < 1:
         raise ValueError(f"`layers` must be at least 1, not {layers}.")
     keep_first_layers(config.text_config, layers)
-    config.text_config.update(narrow_sizes(width))
+    config.text_config.update(narrow_sizes(width) | {"initializer_range": _INITIALIZER_RANGE})
     if hasattr(config, "lstm_size"):
         config.lstm_size = min(config.lstm_size, width // 2, _MAX_LSTM_SIZE)
     with torch.random.fork_rng(devices=[]):

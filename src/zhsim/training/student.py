@@ -19,7 +19,7 @@ from .objective import ClassifierObjective, Objective, encode_pairs
 from .recipe import Recipe
 
 _LABEL_SHARE = 0.25  # of ERAMM's target. The rest is the teacher's probability.
-_EDITED_SHARE, _TEMPERATURE = 0.5, 1.0
+_EDITED_SHARE = 0.5
 _STATES_WEIGHT, _COSINES_WEIGHT = 2.0, 10.0
 
 
@@ -80,8 +80,8 @@ class PairDistillation(ClassifierObjective):
         logits = self.model.raw_logits(firsts, seconds)
         # An edited pair's label is unknown.
         shares = torch.tensor([self._label_share * (new is old) for new, old in zip(shown, examples, strict=True)])
-        targets = (taught / _TEMPERATURE).softmax(-1)[:, 1].cpu().lerp(self._labels(examples), shares)
-        loss = cross_entropy_loss(logits / _TEMPERATURE, targets) * _TEMPERATURE**2
+        targets = taught.softmax(-1)[:, 1].cpu().lerp(self._labels(examples), shares)
+        loss = cross_entropy_loss(logits, targets)
         if self._has_states:
             states, taught_states = torch.cat(firsts + seconds), torch.cat(taught_firsts + taught_seconds)
             if self.widen is not None:  # a new head does not expect the teacher's own states, only what they tell
