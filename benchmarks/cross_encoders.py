@@ -3,6 +3,8 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -81,27 +83,34 @@ def export_cross_encoder(source: Path, folder: Path) -> None:
 
 
 class OnnxCrossEncoder:
-    """With sorted batches, and the session settings and batch size that suit it best."""
+    """With sorted batches. As in zhsim, the threads each take a batch where there are enough, and else share one."""
 
-    def __init__(self, folder: Path, batch_size: int = 16) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        self._session = onnxruntime.InferenceSession(
-            folder / "model.onnx", options, disabled_optimizers=["SkipLayerNormFusion"]
-        )
+    def __init__(self, folder: Path, batch_size: int = 16, shares_a_batch: bool = True) -> None:
+        threads = torch.get_num_threads()
+        self._own, self._shared = (_open(folder, count) for count in (1, threads if shares_a_batch else 1))
         self._tokenizer, self._batch_size = AutoTokenizer.from_pretrained(folder).backend_tokenizer, batch_size
+        self._pool = ThreadPoolExecutor(threads)
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-        # transformers' own padding would take longer than a small model does.
         encodings, scores = self._tokenizer.encode_batch_fast(list(pairs)), np.empty(len(pairs))
-        order = np.argsort(list(map(len, encodings)))
-        for start in range(0, len(pairs), self._batch_size):
-            rows = order[start : start + self._batch_size]
-            batch = [encodings[row] for row in rows]
-            for encoding in batch:
-                encoding.pad(len(batch[-1]))
-            inputs = {
-                name: np.array([getattr(encoding, field) for encoding in batch]) for name, field in _INPUTS.items()
-            }
-            scores[rows] = softmax(self._session.run(None, inputs)[0], axis=1)[:, 1]
+        order = np.argsort(list(map(len, encodings)))[::-1]
+        starts = range(0, len(pairs), self._batch_size)
+        batches = [[encodings[row] for row in order[start : start + self._batch_size]] for start in starts]
+        if len(batches) == 1:
+            scores[order] = _score(self._shared, batches[0])
+        else:
+            scores[order] = np.concatenate(list(self._pool.map(partial(_score, self._own), batches)))
         return scores
+
+
+def _open(folder: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(folder / "model.onnx", options, disabled_optimizers=["SkipLayerNormFusion"])
+
+
+def _score(session: onnxruntime.InferenceSession, batch: list) -> np.ndarray:
+    for encoding in batch:  # transformers' own padding would take longer than a small model does
+        encoding.pad(len(batch[0]))
+    inputs = {name: np.array([getattr(encoding, field) for encoding in batch]) for name, field in _INPUTS.items()}
+    return softmax(session.run(None, inputs)[0], axis=1)[:, 1]

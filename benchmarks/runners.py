@@ -35,10 +35,10 @@ def text_classification(model: Path) -> Callable:
     return lambda pairs, keep=False: [r["score"] for r in peer([{"text": a, "text_pair": b} for a, b in pairs])]
 
 
-def onnx_cross_encoder(model: Path, batch_size: int = 16) -> Callable:
+def onnx_cross_encoder(model: Path, **settings: int) -> Callable:
     from cross_encoders import OnnxCrossEncoder
 
-    peer = OnnxCrossEncoder(model, batch_size)
+    peer = OnnxCrossEncoder(model, **settings)
     return lambda pairs, keep=False: peer(pairs)
 
 

@@ -40,7 +40,10 @@ RIVALS = {
     "text-classification": (runners.text_classification, "cross-encoder"),
     "ONNX int8": (runners.onnx_cross_encoder, "cross-encoder-int8"),
     "ONNX int8, 2 layers": (runners.onnx_cross_encoder, "shallow-cross-encoder-int8"),
-    "ONNX int8, 2x128": (partial(runners.onnx_cross_encoder, batch_size=64), "narrow-cross-encoder-int8"),
+    "ONNX int8, 2x128": (
+        partial(runners.onnx_cross_encoder, batch_size=64, shares_a_batch=False),
+        "narrow-cross-encoder-int8",
+    ),
     "SentenceTransformer": (runners.sentence_transformer, None),
 }
 STUDENTS = ("zhsim, 3 layers, int8", "zhsim, 2 layers, int8")

@@ -36,6 +36,7 @@ ENCODER_FILE, HEAD_FILE, _WEIGHTS_FILE = "encoder.onnx", "head.onnx", "pooling.s
 
 _IN_GRAPHS = ("backbone.", "head.", "document_encoder.")
 _SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]  # seven times, in onnxruntime 1.32 on x86
+_SMALL_BYTES = 2**24  # in a smaller graph, waking a second thread takes longer than an operator does
 _FEW_TOKENS = 96
 _BATCH_TOKENS = 8192  # enough parts for the threads to share
 _TOKENS_PER_BATCH = 256  # so that a layer's activations stay in the processor's cache
@@ -47,9 +48,10 @@ class Graph(nn.Module):
     def __init__(self, file: Path) -> None:
         super().__init__()
         self._threads = torch.get_num_threads()
-        self._session = _open_session(file, self._threads)
         # Opened now, as the file may be gone later.
-        self._one_thread_session = _open_session(file, 1) if self._threads > 1 else self._session
+        self._session = self._one_thread_session = _open_session(file, 1)
+        if self._threads > 1 and sum(part.stat().st_size for part in file.parent.glob(f"{file.name}*")) > _SMALL_BYTES:
+            self._session = _open_session(file, self._threads)
         self._names = [graph_input.name for graph_input in self._session.get_inputs()]
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
