@@ -19,7 +19,11 @@ _PART = re.compile(r"[a-z0-9]{1,32}|\S")
 
 def encode_losslessly(backend: Tokenizer, texts: list[str], reserved_ids: frozenset[int]) -> list[list[int]]:
     """Tokenize `texts`, spelling out whatever would come out as the unknown token or another of `reserved_ids`."""
-    rows = [encoding.ids for encoding in backend.encode_batch_fast(texts, add_special_tokens=False)]
+    # Waking the tokenizer's threads takes longer than one pair of questions does.
+    batches = [[text] for text in texts] if len(texts) == 2 else [texts]
+    rows = [
+        encoding.ids for batch in batches for encoding in backend.encode_batch_fast(batch, add_special_tokens=False)
+    ]
     return [
         ids
         if reserved_ids.isdisjoint(ids)
