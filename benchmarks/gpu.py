@@ -140,7 +140,7 @@ def speed(data: Path, models: dict[str, Path]) -> bool:
         "LCQMC test": [test[:4096]],
         "BQ test": [bq(data, "test").pairs],
         "4 queries against 1,000 texts": [[(query, text) for text in texts] for query, _ in test[:4]],
-        "One new pair at a time": [[pair] for pair in test[:20]],
+        "One new pair at a time": [[pair] for pair in test[:40]],
     }
     with tempfile.TemporaryDirectory() as folder:
         cross_encoders.save_untrained(Path(folder))
@@ -160,7 +160,7 @@ def speed(data: Path, models: dict[str, Path]) -> bool:
                         [calls[0][:1024]] if len(calls[0]) > 1 else calls,
                         [pairs[:4096] for pairs in calls],
                     ]
-                    rounds.append(list(map(rate, rivals, parts, strict=True)))
+                    rounds.append([rate(run, part) for run, part in zip(rivals, parts, strict=True)])
                 ours, *peers = map(list, zip(*rounds, strict=True))
                 cells = [f"{spread(p, 0)} | {statistics.median(ours) / statistics.median(p):.1f}x" for p in peers]
                 print(f"| {work} | {arithmetic} | {spread(ours, 0)} | {' | '.join(cells)} |", flush=True)

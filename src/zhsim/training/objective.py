@@ -10,6 +10,7 @@ from torch import nn
 from ..configuration.configuration_base import SimilarityConfig
 from ..modeling import losses
 from ..modeling.modeling_base import SimilarityModel
+from ..modeling.modeling_baseline import CharacterModel
 from ..modeling.modeling_classifier import PairClassifier
 from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from ..modeling.segments import Segment, SegmentedText
@@ -79,7 +80,8 @@ class Objective[Model: SimilarityModel](nn.Module):
 class ClassifierObjective(Objective[PairClassifier]):
     def max_tokens(self) -> float:
         backbone = self.model.config.text_config
-        columns = max(backbone.hidden_size * backbone.num_hidden_layers, _MIN_COLUMNS)  # the head has some too
+        layers = 0 if isinstance(self.model, CharacterModel) else backbone.num_hidden_layers
+        columns = max(backbone.hidden_size * layers, _MIN_COLUMNS)  # the head has some too
         return self.model.default_budget().tokens * _HELD_COLUMNS / columns
 
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
