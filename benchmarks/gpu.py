@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -101,12 +102,14 @@ def training(data: Path, models: dict[str, Path]) -> bool:
     print("| Model | Arithmetic | The weights' change, relative to the CPU's | Its scores, loaded with no GPU |")
     runs, is_right = {"cpu": {"use_cpu": True}, "fp32": {}, "bf16": {"bf16": True}, "fp16": {"fp16": True}}, True
     # Accelerate keeps one device and one arithmetic for a process.
-    pool = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
-    hide_gpu = {"initializer": os.putenv, "initargs": ("CUDA_VISIBLE_DEVICES", "")}
-    with tempfile.TemporaryDirectory() as scratch, pool(max_tasks_per_child=1) as gpu, pool(1, **hide_gpu) as cpu:
+    process = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"))
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        cpu = stack.enter_context(process(os.putenv, ("CUDA_VISIBLE_DEVICES", "")))
         starts = {name: without_dropout(folder, Path(scratch, name)) for name, folder in models.items()}
         jobs = {
-            (name, run): gpu.submit(train_briefly, data, start, Path(scratch, name + run), options)
+            (name, run): stack.enter_context(process()).submit(
+                train_briefly, data, start, Path(scratch, name + run), options
+            )
             for name, start in starts.items()
             for run, options in runs.items()
         }

@@ -26,7 +26,8 @@ from zhsim.pipelines.threshold import best_threshold
 
 LAYERS, ROUNDS, PAIRS = 3, 3, 320
 SECONDS, TRIAL_PAIRS, DEV_PAIRS = 40, 384, 2000
-BQ_BATCH = 64  # the default for so many pairs
+BQ_BATCH, LCQMC_BATCH = 128, 256  # the defaults for so many pairs
+MEMORY_PAIRS = 1024
 
 
 def seconds(run) -> float:
@@ -101,12 +102,12 @@ def stepping_seconds(run) -> tuple[float, object]:
 def memory(data: Path, scratch: Path) -> None:
     """The default recipe with all 12 layers. It reads all of LCQMC, and takes a step on the longest pairs first."""
     train, dev = lcqmc(data, "train"), lcqmc(data, "dev").sample(DEV_PAIRS // 10)
-    longest = sorted(train.rows, key=lambda row: len(row[0] + row[1]))[-BQ_BATCH:]
-    rows, steps = longest + train.sample(len(train.pairs) - BQ_BATCH).rows, []
-    order = {"train_sampling_strategy": "sequential", "per_device_train_batch_size": BQ_BATCH, "max_steps": 11}
+    longest = sorted(train.rows, key=lambda row: len(row[0] + row[1]))[-LCQMC_BATCH:]
+    rows, steps = longest + train.sample(len(train.pairs) - LCQMC_BATCH).rows, []
+    order = {"train_sampling_strategy": "sequential", "max_steps": MEMORY_PAIRS // LCQMC_BATCH}
     with redirect_stdout(sys.stderr), register_optimizer_step_post_hook(lambda *_: steps.append(time.process_time())):
         zhsim.train("eramm", rows, scratch, dev=dev.rows, **order)
-    rate = BQ_BATCH * (len(steps) - 1) / (steps[-1] - steps[0])
+    rate = LCQMC_BATCH * (len(steps) - 1) / (steps[-1] - steps[0])
     print(f"Peak: {peak_megabytes():,.0f} MB. Later steps: {rate:.1f} pairs for each processor second.")
 
 
