@@ -2,7 +2,7 @@
 
 python benchmarks/speed_models.py DATA MODELS [NAME ...] [--quick]
 
-A model's time does not depend on its weights, so --quick trains each on a few pairs, for speed.py's timings alone.
+A model's time does not depend on its weights, so --quick leaves each untrained, for speed.py's timings alone.
 """
 
 import argparse
@@ -12,11 +12,23 @@ from pathlib import Path
 import zhsim
 from cross_encoders import export_cross_encoder, save_untrained
 from data import bq, lcqmc
+from zhsim.convert.checkpoint import build
+from zhsim.training.narrowing import narrow_model
 
-DEV_PAIRS, STUDENT_PAIRS, QUICK_PAIRS = 4000, 30_000, 1000
+DEV_PAIRS, STUDENT_PAIRS = 4000, 30_000
+ERAMMS = {"lcqmc": (12, 768), "bq": (12, 768), "student": (3, 768), "small-student": (2, 768)}
+ERAMMS |= {"narrow": (2, 128), "narrow-student": (2, 64)}
 CROSS_ENCODERS = {"cross-encoder": (12, 768), "shallow-cross-encoder": (2, 768), "narrow-cross-encoder": (2, 128)}
-MODELS = ["lcqmc", "bq", "student", "small-student", "narrow", "narrow-student", *CROSS_ENCODERS]
+MODELS = [*ERAMMS, *CROSS_ENCODERS]
 NAMES = [*MODELS, "lcqmc-fp32", *(f"{name}-int8" for name in [*MODELS, "default"])]
+
+
+def save_untrained_eramm(folder: Path, layers: int, width: int) -> None:
+    model, tokenizer, _ = build("eramm", None, layers, None, 0, {"head_trained": True})
+    if width < model.config.text_config.hidden_size:
+        model = narrow_model(model, layers, width, 0)
+    for part in (tokenizer, model):
+        part.save_pretrained(folder)
 
 
 def make(name: str, data: Path, models: Path, is_quick: bool) -> object:
@@ -30,16 +42,16 @@ def make(name: str, data: Path, models: Path, is_quick: bool) -> object:
         return zhsim.export(None if source == "default" else models / source, output, int8=precision == "int8")
     if name in CROSS_ENCODERS:
         return save_untrained(output, *CROSS_ENCODERS[name])
+    if is_quick:
+        return save_untrained_eramm(output, *ERAMMS[name])
     train, dev = read(data, "train"), read(data, "dev")
     if not name.startswith("narrow"):
         dev = dev.sample(DEV_PAIRS)
-    if is_quick:
-        train, dev = train.sample(QUICK_PAIRS), dev.sample(QUICK_PAIRS // 4)
     common = {"dev": dev.rows, "epochs": 1, "resume": True}
     if name == "lcqmc":
         return zhsim.train("eramm", train.sample(20_000).rows, output, **common)
     if name == "bq":
-        return zhsim.train("eramm", train.rows, output, max_steps=-1 if is_quick else 450, **common)
+        return zhsim.train("eramm", train.rows, output, max_steps=450, **common)
     if name == "narrow":
         return zhsim.train("eramm", train.rows, output, width=128, **common | {"epochs": 2})
     if name == "narrow-student":
