@@ -6,6 +6,9 @@ lcqmc: the same ERAMM and pairs under each. bq: ERAMM against a cross-encoder, e
 """
 
 import argparse
+import heapq
+import json
+import os
 import statistics
 import sys
 import tempfile
@@ -21,13 +24,14 @@ from transformers import AutoModel, AutoTokenizer
 import cross_encoders
 import zhsim
 from data import bq, lcqmc
-from timing import peak_megabytes, spread
+from processes import time_zhsim
+from timing import spread
 from zhsim.pipelines.threshold import best_threshold
 
 LAYERS, ROUNDS, PAIRS = 3, 3, 320
 SECONDS, TRIAL_PAIRS, DEV_PAIRS = 40, 384, 2000
 BQ_BATCH, LCQMC_BATCH = 128, 256  # the defaults for so many pairs
-MEMORY_PAIRS = 1024
+MEMORY_PAIRS, LONG_PAIRS = 512, 64
 
 
 def seconds(run) -> float:
@@ -100,15 +104,15 @@ def stepping_seconds(run) -> tuple[float, object]:
 
 
 def memory(data: Path, scratch: Path) -> None:
-    """The default recipe with all 12 layers. It reads all of LCQMC, and takes a step on the longest pairs first."""
-    train, dev = lcqmc(data, "train"), lcqmc(data, "dev").sample(DEV_PAIRS // 10)
-    longest = sorted(train.rows, key=lambda row: len(row[0] + row[1]))[-LCQMC_BATCH:]
-    rows, steps = longest + train.sample(len(train.pairs) - LCQMC_BATCH).rows, []
-    order = {"train_sampling_strategy": "sequential", "max_steps": MEMORY_PAIRS // LCQMC_BATCH}
-    with redirect_stdout(sys.stderr), register_optimizer_step_post_hook(lambda *_: steps.append(time.process_time())):
-        zhsim.train("eramm", rows, scratch, dev=dev.rows, **order)
-    rate = LCQMC_BATCH * (len(steps) - 1) / (steps[-1] - steps[0])
-    print(f"Peak: {peak_megabytes():,.0f} MB. Later steps: {rate:.1f} pairs for each processor second.")
+    """`zhsim train eramm`, with all 12 layers. It reads all of LCQMC, and its few steps end with the longest pairs."""
+    rows, dev = lcqmc(data, "train").rows, lcqmc(data, "dev").sample(DEV_PAIRS // 20).rows
+    rows[MEMORY_PAIRS - LONG_PAIRS : MEMORY_PAIRS] = heapq.nlargest(LONG_PAIRS, rows, lambda row: len(row[0] + row[1]))
+    flags = ["--train-sampling-strategy", "sequential", "--max-steps", MEMORY_PAIRS // LCQMC_BATCH]
+    for name, pairs in {"train": rows, "dev": dev}.items():
+        (scratch / f"{name}.jsonl").write_text("\n".join(map(json.dumps, pairs)))
+        flags += [f"--{name}", scratch / f"{name}.jsonl"]
+    cells = time_zhsim("train", "eramm", "--output", scratch / "model", *flags)
+    print(f"| Seconds | Peak MB | Processor seconds |\n| {cells} | {sum(os.times()[2:4]):.0f} |")
 
 
 SECTIONS = {"memory": memory, "lcqmc": same_model, "bq": equal_time}

@@ -18,8 +18,8 @@ from .batches import Batch
 from .examples import Example, distinct_texts
 from .recipe import Recipe
 
-# For each token of a batch's budget. On a CPU, that is activations of about 0.5 GB.
-_HELD_COLUMNS, _MIN_COLUMNS = 3500, 1024
+# For each token of a batch's budget. On a CPU, that is 512 tokens of BERT-base at a time.
+_HELD_COLUMNS, _MIN_COLUMNS = 2304, 512
 
 
 def encode_pairs(encode: Callable, examples: Sequence[Example]) -> tuple[list[torch.Tensor], list[torch.Tensor]]:

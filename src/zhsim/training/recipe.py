@@ -85,6 +85,8 @@ def choose_recipe(model: SimilarityModel, data: TrainingData, given: RecipeOptio
         raise ValueError("LoRA needs a rank of at least 1, and a stage that trains the backbone: sentence or both.")
     if lora is not None and (is_from_scratch or isinstance(model, CharacterModel)):
         raise ValueError(f"This {model.config.title} has no pretrained layers for LoRA to adapt.")
+    if given.adversarial and stage == "document":
+        raise ValueError("`adversarial` needs a stage that runs the backbone: sentence or both.")
     head_rate = given.head_learning_rate
     if head_rate is None:
         head_rate = _learning_rates(model, is_from_scratch)[1]

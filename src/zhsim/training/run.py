@@ -1,7 +1,6 @@
 """What training, distilling and pretraining share, from the options to the saved checkpoint."""
 
 import logging
-import os
 import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict, fields
@@ -22,6 +21,7 @@ from ..quality.metrics import Metrics, Predictions, measure
 from ..runtime.publishing import push
 from .data import TrainingData
 from .examples import Example
+from .memory import limit_kernel_caches
 from .objective import Objective
 from .recipe import Recipe, choose_weights
 from .run_folder import DIGEST_KEY, SIZE_KEYS, RunFolder
@@ -32,9 +32,6 @@ logger = logging.getLogger(__name__)
 _REPLACED = {"output_dir": "output", "resume_from_checkpoint": "resume"}
 # These do not bear on the weights, and one of them is a secret.
 _FREE_ON_RESUME = ("hub_", "push_", "save_", "log", "report_to", "disable_tqdm", "dataloader_num_workers")
-# oneDNN keeps a kernel for each shape, and each batch has new ones. The default of 1,024 scatters the heap over
-# gigabytes. These are read when the process first uses oneDNN.
-_KERNEL_CACHES, _KERNELS_KEPT = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), 32
 
 
 class TrainingRun:
@@ -44,8 +41,7 @@ class TrainingRun:
         self, output: Path, epochs: float | None, resume: bool, endpoint: str | None = None, **options: Any
     ) -> None:
         self._endpoint = endpoint
-        for name in _KERNEL_CACHES:
-            os.environ.setdefault(name, str(_KERNELS_KEPT))
+        limit_kernel_caches()
         self.reading, self.given = sort_options(options | ({} if epochs is None else {"num_train_epochs": epochs}))
         if self.given.get("push_to_hub"):
             push_endpoint(self._endpoint)  # refused now, and not after hours

@@ -21,6 +21,7 @@ from ..quality.metrics import Predictions, gives_probabilities, measure
 from .adversarial import Attack
 from .batches import Batch, Slots, StepSampler, collate, group_by_shared_texts
 from .examples import Example
+from .memory import release_free_memory
 from .objective import Objective
 from .run_folder import mark_complete
 
@@ -51,6 +52,8 @@ class PairTrainer(Trainer):
     def training_step(self, model: nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> torch.Tensor:
         """A batch goes forwards and backwards a part at a time, so that the longest texts do not set the memory."""
         parts = inputs["batch"].split(self.model.max_tokens())
+        if len(parts) > 1 and self.args.use_cpu:
+            release_free_memory()
         attack = Attack(self.model.get_input_embeddings(), self.model.recipe.adversarial)
 
         def run(part: Batch, is_last: bool) -> torch.Tensor:
