@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, TypeGuard, cast
 
 import torch
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # These share BERT's layers exactly. Any other backbone is run as it is.
 _MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
+_MAX_HELD_PRODUCTS = 48  # for each real token
 _MIN_WEIGHTS = 2**16  # a smaller layer takes less time than the detour
 # With AVX2 alone, MKL runs at the processor's peak, and the detour only costs time.
 _IS_FASTER = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
@@ -52,16 +54,19 @@ def run_unpadded(backbone: "BertModel", input_ids: torch.Tensor, mask: torch.Ten
     def as_rows(tokens: torch.Tensor) -> torch.Tensor:
         return (tokens.index_select(0, places) if is_padded else tokens).unflatten(0, (batch, length))
 
+    def attend_in_rows(heads: int, dropout: float, *parts: torch.Tensor) -> torch.Tensor:
+        query, key, value = (as_rows(part).unflatten(-1, (heads, -1)).transpose(1, 2) for part in parts)
+        attended = attend(query, key, value, mask, dropout=dropout).transpose(1, 2).reshape(batch * length, -1)
+        return attended.index_select(0, real) if is_padded else attended
+
     def run_layer(layer: "BertLayer", states: torch.Tensor) -> torch.Tensor:
         attention = layer.attention.self
-        query, key, value = (
-            as_rows(project(states)).unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
-            for project in (attention.query, attention.key, attention.value)
-        )
         dropout = attention.dropout.p if attention.training else 0.0
-        attended = attend(query, key, value, mask, dropout=dropout)
-        attended = attended.transpose(1, 2).reshape(batch * length, -1)
-        attended = attended.index_select(0, real) if is_padded else attended
+        parts = [project(states) for project in (attention.query, attention.key, attention.value)]
+        run = partial(attend_in_rows, attention.num_attention_heads, dropout)
+        # With dropout, a CPU holds every product of two places, padding included, for the backward pass.
+        is_large = dropout and device.type == "cpu" and batch * length**2 > _MAX_HELD_PRODUCTS * len(real)
+        attended = checkpoint(run, *parts, use_reentrant=False) if is_large else run(*parts)
         return layer.feed_forward_chunk(layer.attention.output(attended, states))
 
     types = torch.zeros_like(input_ids)

@@ -44,6 +44,23 @@ def test_the_unpadded_backbone_gives_the_loss_and_gradients_of_the_stock_one(any
     assert unpadded_tokens <= inputs["attention_mask"].sum() < stock_tokens
 
 
+def test_recomputed_attention_holds_less_and_gives_the_same_gradients(make_checkpoint, monkeypatch):
+    pipe = zhsim.load(make_checkpoint("eramm"))
+    model, inputs = pipe.model.train(), pipe.tokenizer(PAIRS, padding=True, return_tensors="pt")
+
+    def run(limit):
+        monkeypatch.setattr(fast_backbone, "_MAX_HELD_PRODUCTS", limit)
+        torch.manual_seed(0)
+        held = []
+        with torch.autograd.graph.saved_tensors_hooks(lambda x: held.append(x.numel()) or x, lambda x: x):
+            loss = model(**inputs, labels=torch.tensor(LABELS)).loss
+        return sum(held), torch.autograd.grad(loss, list(model.parameters()))
+
+    (less, gradients), (more, expected) = run(0), run(10**9)
+    torch.testing.assert_close(gradients, expected)
+    assert less < more
+
+
 def test_other_backbones_get_batches_of_like_lengths(pipe):
     pipe.model.backbone.set_attn_implementation("eager")
     batches = record_backbone_batches(pipe.model)

@@ -293,6 +293,11 @@ def test_bad_input_is_refused_and_leaves_nothing(make_checkpoint, rows, options,
     assert (done.exit_code, message in done.stderr, (tmp_path / "out").exists()) == (1, True, False), done.stderr
 
 
+def test_a_frozen_backbone_cannot_be_attacked(make_checkpoint, tmp_path):
+    with pytest.raises(ValueError, match="a stage that runs the backbone"):
+        zhsim.train(make_checkpoint("hierbert"), TRAIN, tmp_path, stage="document", adversarial=0.1)
+
+
 def test_the_starting_checkpoint_is_not_overwritten(without_dropout):
     with pytest.raises(FileExistsError, match="not an empty folder"):
         zhsim.train(without_dropout, TRAIN, without_dropout)

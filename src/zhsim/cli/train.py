@@ -68,9 +68,8 @@ def train(
     lora: Annotated[int | None, typer.Option(metavar="RANK", help="Train the backbone by LoRA, then merge.")] = None,
     r_drop: Annotated[float, typer.Option(metavar="WEIGHT", help="Make two passes with dropout agree.")] = 0.0,
     adversarial: Annotated[
-        float | None,
-        typer.Option(metavar="STEP", help="Train on disturbed embeddings too. 0 is off.", show_default=BY_DATA),
-    ] = None,
+        float, typer.Option(metavar="STEP", help="Train on disturbed embeddings too, as FGM does. Try 0.05.")
+    ] = 0.0,
     precision: Precision = None,
     resume: Resume = False,
     endpoint: Endpoint = None,

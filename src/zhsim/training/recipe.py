@@ -38,7 +38,7 @@ class RecipeOptions:
         lora: Train the backbone by LoRA of this rank. The adapters are merged at the end.
         r_drop: The weight of a loss that makes two passes with dropout agree.
         adversarial: Train on each batch again, with the word embeddings moved against the model by this share of
-            their size. 0 turns it off.
+            their size.
     """
 
     head_learning_rate: float | None = None
@@ -46,7 +46,7 @@ class RecipeOptions:
     stage: Stage | None = None
     lora: int | None = None
     r_drop: float = 0.0
-    adversarial: float | None = None
+    adversarial: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,6 @@ class Recipe(RecipeOptions):
 
     head_learning_rate: float = 0.0
     loss: str = "cross-entropy"
-    adversarial: float = 0.0
     is_from_scratch: bool = False  # no layer is pretrained
 
 
@@ -90,9 +89,9 @@ def choose_recipe(model: SimilarityModel, data: TrainingData, given: RecipeOptio
     head_rate = given.head_learning_rate
     if head_rate is None:
         head_rate = _learning_rates(model, is_from_scratch)[1]
-    if min(given.r_drop, given.adversarial or 0, head_rate) < 0:
+    if min(given.r_drop, given.adversarial, head_rate) < 0:
         raise ValueError("R-Drop's weight, the adversarial step and the head's learning rate cannot be negative.")
-    return Recipe(head_rate, loss, stage, lora, given.r_drop, given.adversarial or 0.0, is_from_scratch)
+    return Recipe(head_rate, loss, stage, lora, given.r_drop, given.adversarial, is_from_scratch)
 
 
 def choose_weights(model: SimilarityModel, recipe: Recipe) -> None:
