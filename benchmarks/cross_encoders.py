@@ -89,6 +89,7 @@ class OnnxCrossEncoder:
         threads = torch.get_num_threads()
         self._own, self._shared = (_open(folder, count) for count in (1, threads if shares_a_batch else 1))
         self._tokenizer, self._batch_size = AutoTokenizer.from_pretrained(folder).backend_tokenizer, batch_size
+        self._tokenizer.no_padding()  # it was saved with padding on, which would make every row as long as the longest
         self._pool = ThreadPoolExecutor(threads)
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
