@@ -30,7 +30,7 @@ from zhsim.pipelines.threshold import best_threshold
 
 LAYERS, ROUNDS, PAIRS = 3, 3, 320
 SECONDS, TRIAL_PAIRS, DEV_PAIRS = 40, 384, 2000
-BQ_BATCH, LCQMC_BATCH = 128, 256  # the defaults for so many pairs
+BATCH = 64  # the default for so many pairs
 MEMORY_PAIRS, LONG_PAIRS = 512, 64
 
 
@@ -77,7 +77,7 @@ def equal_time(data: Path, scratch: Path) -> None:
 
     def ours(pairs: int):
         output = tempfile.mkdtemp(dir=scratch)
-        zhsim.train("eramm", train.rows, output, dev=dev.rows[:20], layers=LAYERS, max_steps=pairs // BQ_BATCH)
+        zhsim.train("eramm", train.rows, output, dev=dev.rows[:20], layers=LAYERS, max_steps=pairs // BATCH)
         return lambda: [result["score"] for result in zhsim.load(output)(dev.pairs)]
 
     runs = {
@@ -88,7 +88,7 @@ def equal_time(data: Path, scratch: Path) -> None:
     print("| Run | Seconds | Pairs | Pairs/s | Dev accuracy at the best threshold |")
     for name, run in runs.items():
         trial, _ = stepping_seconds(partial(run, TRIAL_PAIRS))
-        pairs = round(SECONDS / trial * TRIAL_PAIRS / BQ_BATCH) * BQ_BATCH
+        pairs = round(SECONDS / trial * TRIAL_PAIRS / BATCH) * BATCH
         spent, score = stepping_seconds(partial(run, pairs))
         scores = np.array(score())
         accuracy = np.mean((scores >= best_threshold(scores, dev.is_similar)) == dev.is_similar)
@@ -107,7 +107,7 @@ def memory(data: Path, scratch: Path) -> None:
     """`zhsim train eramm`, with all 12 layers. It reads all of LCQMC, and its few steps end with the longest pairs."""
     rows, dev = lcqmc(data, "train").rows, lcqmc(data, "dev").sample(DEV_PAIRS // 20).rows
     rows[MEMORY_PAIRS - LONG_PAIRS : MEMORY_PAIRS] = heapq.nlargest(LONG_PAIRS, rows, lambda row: len(row[0] + row[1]))
-    flags = ["--train-sampling-strategy", "sequential", "--max-steps", MEMORY_PAIRS // LCQMC_BATCH]
+    flags = ["--train-sampling-strategy", "sequential", "--max-steps", MEMORY_PAIRS // BATCH]
     for name, pairs in {"train": rows, "dev": dev}.items():
         (scratch / f"{name}.jsonl").write_text("\n".join(map(json.dumps, pairs)))
         flags += [f"--{name}", scratch / f"{name}.jsonl"]

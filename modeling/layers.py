@@ -1,7 +1,6 @@
 """Layers that more than one model can use. States are `[batch, length, size]`, and masks are true at real tokens."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
 
 import torch
 from torch import nn
@@ -51,17 +50,6 @@ def principal_axes(rows: torch.Tensor, count: int) -> torch.Tensor:
     return torch.linalg.eigh(centered.T @ centered).eigenvectors[:, -count:]
 
 
-@contextmanager
-def _without_tf32() -> Iterator[None]:
-    """By default cuDNN rounds an LSTM's fp32 inputs to 10 bits, unlike every other layer here."""
-    settings = torch.backends.cudnn.rnn
-    precision, settings.fp32_precision = settings.fp32_precision, "ieee"
-    try:
-        yield
-    finally:
-        settings.fp32_precision = precision
-
-
 class BiLstm(nn.LSTM):
     """One bidirectional layer over the real tokens alone: its backward direction does not start in the padding."""
 
@@ -73,9 +61,7 @@ class BiLstm(nn.LSTM):
         lengths = mask.sum(1)
         if states.device.type != "cpu":
             packed = pack_padded_sequence(states, lengths.cpu(), batch_first=True, enforce_sorted=False)
-            with _without_tf32() if states.is_cuda and not self.training else nullcontext():
-                outputs = super().forward(packed)[0]
-            return pad_packed_sequence(outputs, batch_first=True, total_length=states.shape[1])[0]
+            return pad_packed_sequence(super().forward(packed)[0], batch_first=True, total_length=states.shape[1])[0]
         # oneDNN's kernel is twice as fast, and takes no packed rows. Read forwards, a mirrored row is read backwards.
         steps = torch.arange(states.shape[1])
         mirror = torch.where(mask, lengths[:, None] - 1 - steps, steps) + len(steps) * torch.arange(len(mask))[:, None]

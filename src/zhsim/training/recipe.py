@@ -19,7 +19,7 @@ from .examples import Example
 _COSINE_LOSSES = ["cosent", "contrastive", "in-batch"]
 _CHARACTER_RATE = 2e-3
 _SHALLOW_LAYERS, _BASE_LAYERS = 6, 12
-_MANY_PAIRS, _MAX_BATCH = 50_000, 256
+_MANY_PAIRS = 50_000
 _LORA_RATE = 5e-4
 SCRATCH_RATES = 1e-3, 2e-3
 _PAPER_RATE = 2e-5
@@ -141,11 +141,7 @@ def _batch_size(recipe: Recipe, pairs: int) -> int:
     """A larger batch shares more of its texts, and leaves few pairs too few steps."""
     if pairs < _MANY_PAIRS:
         return 32
-    if recipe.is_from_scratch:
-        return _MAX_BATCH
-    if recipe.loss != "cross-entropy":
-        return 32
-    return 64 if pairs < 2 * _MANY_PAIRS else 128 if pairs < 4 * _MANY_PAIRS else _MAX_BATCH
+    return 256 if recipe.is_from_scratch else 64 if recipe.loss == "cross-entropy" else 32
 
 
 def _learning_rates(model: SimilarityModel, is_from_scratch: bool) -> tuple[float, float]:
