@@ -1,17 +1,18 @@
 """The papers' tables. A killed run goes on where it stopped.
 
-python benchmarks/papers.py DATA OUT TABLE [--recipe default|cpu|paper] [--rows NAME ...]
+python benchmarks/papers.py DATA OUT TABLE [--recipe cpu|full|paper] [--rows NAME ...]
 
 TABLE is lcqmc or bq (Tables 2 and 3 of the ERAMM paper), ablations (its Table 4) or sentences (the HierBert paper's).
+It may also be best, which is ERAMM with all of its layers on each data set.
 """
 
 import argparse
 import json
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-from datasets import Dataset
 
 import zhsim
 from data import LabelledPairs, bq, lcqmc, stsb
@@ -22,16 +23,13 @@ from zhsim.quality.metrics import Predictions, measure, predict
 class Budget:
     pairs: int
     dev_pairs: int
-    epochs: int | None
+    epochs: int
     layers: int | None
     preset: str | None
 
 
-RECIPES = {
-    "default": Budget(10**9, 10**9, None, None, None),
-    "cpu": Budget(10_000, 2000, 1, 3, None),
-    "paper": Budget(10**9, 10**9, 3, None, "paper"),
-}
+RECIPES = {"cpu": Budget(10_000, 2000, 1, 3, None), "full": Budget(10**9, 10**9, 3, None, None), "paper": Budget(10**9, 10**9, 3, None, "paper")}
+BEST = {"lcqmc": Budget(20_000, 4000, 1, None, None), "bq": Budget(10**9, 10**9, 2, None, None)}
 READERS = {"lcqmc": lcqmc, "bq": bq}
 MODELS = ("abcnn", "siamese-lstm", "esim", "bimpm", "cross-encoder", "eramm")
 ABLATIONS = {
@@ -60,21 +58,19 @@ def by_argmax(predictions: Predictions, model) -> Predictions:
     )
 
 
-def test_cells(model: Path, test: Dataset) -> list[str]:
-    """Test accuracy and F1 at the fitted threshold, and by the plain argmax, as the papers probably have them."""
-    pipe = zhsim.load(model)
-    calibrated = predict(pipe, test)
-    return [
-        "{:.2%} ({:.1%} to {:.1%})".format(metrics[key], *metrics["intervals"][key])
-        for metrics in map(measure, (calibrated, by_argmax(calibrated, pipe.model)))
-        for key in ("accuracy", "f1")
-    ]
-
-
 def classifier_row(folder: Path, name: str, read, data: Path, budget: Budget, **options) -> str:
+    """Test accuracy and F1 at the fitted threshold, and by the plain argmax, as the papers probably have them."""
     if not (row := folder / "row.json").exists():
-        model = trained(folder, name, budget, read(data, "train"), read(data, "dev"), **options)
-        row.write_text(json.dumps(test_cells(model, zhsim.read_pairs(read(data, "test").rows))))
+        began = time.process_time()
+        pipe = zhsim.load(trained(folder, name, budget, read(data, "train"), read(data, "dev"), **options))
+        minutes, test = (time.process_time() - began) / 60, read(data, "test")
+        calibrated = predict(pipe, zhsim.read_pairs(test.rows))
+        cells = [
+            "{:.2%} ({:.1%} to {:.1%})".format(metrics[key], *metrics["intervals"][key])
+            for metrics in map(measure, (calibrated, by_argmax(calibrated, pipe.model)))
+            for key in ("accuracy", "f1")
+        ]
+        row.write_text(json.dumps([*cells, f"{minutes:.1f}"]))
     return " | ".join(json.loads(row.read_text()))
 
 
@@ -89,12 +85,17 @@ def main(data: Path, output: Path, table: str, budget: Budget, rows: list[str] |
                 )
             )
         return
-    print("| Model | Accuracy | F1 | Accuracy by argmax | F1 by argmax |")
+    print("| Model | Accuracy | F1 | Accuracy by argmax | F1 by argmax | Processor minutes to train |")
     if table == "ablations":
         for name, seed in ((name, seed) for seed in SEEDS for name in rows or ABLATIONS):
             folder = output / "lcqmc" / (f"{name}-{seed}" if seed else name)
             cells = classifier_row(folder, "eramm", lcqmc, data, budget, seed=seed, **ABLATIONS[name])
             print(f"| {name}, seed {seed} | {cells} |", flush=True)
+        return
+    if table == "best":
+        for name in rows or BEST:
+            cells = classifier_row(output / table / name, "eramm", READERS[name], data, BEST[name], seed=42)
+            print(f"| {name} | {cells} |", flush=True)
         return
     for name in rows or MODELS:
         print(f"| {name} | {classifier_row(output / table / name, name, READERS[table], data, budget)} |", flush=True)
@@ -104,8 +105,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path, help="a folder for the checkpoints")
-    parser.add_argument("table", choices=[*READERS, "ablations", "sentences"])
-    parser.add_argument("--recipe", default="default", choices=RECIPES)
+    parser.add_argument("table", choices=[*READERS, "ablations", "sentences", "best"])
+    parser.add_argument("--recipe", default="cpu", choices=RECIPES)
     parser.add_argument("--rows", nargs="+")
     args = parser.parse_args()
     main(args.data, args.output / args.recipe, args.table, RECIPES[args.recipe], args.rows)
