@@ -28,7 +28,11 @@ class Budget:
     preset: str | None
 
 
-RECIPES = {"cpu": Budget(10_000, 2000, 1, 3, None), "full": Budget(10**9, 10**9, 3, None, None), "paper": Budget(10**9, 10**9, 3, None, "paper")}
+RECIPES = {
+    "cpu": Budget(10_000, 2000, 1, 3, None),
+    "full": Budget(10**9, 10**9, 3, None, None),
+    "paper": Budget(10**9, 10**9, 3, None, "paper"),
+}
 BEST = {"lcqmc": Budget(20_000, 4000, 1, None, None), "bq": Budget(10**9, 10**9, 2, None, None)}
 READERS = {"lcqmc": lcqmc, "bq": bq}
 MODELS = ("abcnn", "siamese-lstm", "esim", "bimpm", "cross-encoder", "eramm")
