@@ -39,6 +39,11 @@ class Change:
     reason: Reason | None = None
 
     @property
+    def is_stop(self) -> bool:
+        """Whether a reviewer steps through it."""
+        return self.kind not in (*MINOR, "unread")
+
+    @property
     def flags(self) -> list[Flag]:
         return [flag for flag in FLAGS if any(flag in difference.flags for difference in self.differences)]
 
@@ -201,11 +206,11 @@ class _Part:
         if keys[0] == keys[1]:
             if self._comparison.is_typeset:
                 return None if "".join(texts[0].split()) == "".join(texts[1].split()) else "layout"
-            return "layout" if _parts_alike(*texts) and _parts_alike(*texts[::-1]) else "edited"
+            return "layout" if _parted_alike(*texts) else "edited"
         bodies = [text.lstrip()[len(number) :] for text, number in zip(texts, numbers, strict=True)]
         if without_note_numbers(fold(bodies[0])) != without_note_numbers(fold(bodies[1])):
             return "edited"
-        if not self._comparison.is_typeset and not (_parts_alike(*bodies) and _parts_alike(*bodies[::-1])):
+        if not self._comparison.is_typeset and not _parted_alike(*bodies):
             return "edited"
         is_bullet = not any(map(str.isalnum, "".join(numbers))) and fold(bodies[0]) == fold(bodies[1])
         return "layout" if is_bullet else "renumbered"
@@ -281,7 +286,11 @@ def _headings(a: Unit, b: Unit) -> list[Block]:
     return heads if len(heads) == 2 else []
 
 
-def _parts_alike(text: str, other: str) -> bool:
+def _parted_alike(old: str, new: str) -> bool:
+    return _keeps_partings(old, new) and _keeps_partings(new, old)
+
+
+def _keeps_partings(text: str, other: str) -> bool:
     """Of two texts that fold alike: whether the other is parted wherever this one parts numbers or words."""
     own = accumulate(len(fold(piece)) for piece in _PARTING.split(text)[:-1])
     return set(own) <= set(accumulate(len(fold(piece)) for piece in other.split()))

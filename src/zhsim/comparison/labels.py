@@ -3,7 +3,7 @@
 from ..io.documents.blocks import Reason, Role
 from ..io.language import N_, ngettext
 from ..io.language import gettext as _
-from .changes import MINOR, Change, Comparison, Kind
+from .changes import Change, Comparison, Kind
 from .places import Place
 from .words import Flag
 
@@ -51,8 +51,7 @@ def verdict(comparison: Comparison) -> str:
 
 
 def stops(comparison: Comparison) -> list[Change]:
-    """The changes that a reviewer steps through."""
-    return [change for change in comparison.changes if change.kind not in (*MINOR, "unread")]
+    return [change for change in comparison.changes if change.is_stop]
 
 
 def kind_label(change: Change) -> str:

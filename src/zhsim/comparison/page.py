@@ -37,7 +37,7 @@ def comparison_page(
 def render_page(comparison: Comparison, names: tuple[str, str]) -> str:
     sides = [MarkedText(comparison, side) for side in (0, 1)]
     indexed = list(enumerate(comparison.changes))
-    stops = [index for index, change in indexed if change.kind not in (*MINOR, "unread")]
+    stops = [index for index, change in indexed if change.is_stop]
     return render(
         "comparison/page.html",
         labels=labels,

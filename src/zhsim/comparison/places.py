@@ -7,7 +7,7 @@ from typing import TypedDict
 
 import regex
 
-from ..io.documents.blocks import Block, Document, Role
+from ..io.documents.blocks import FURNITURE, Block, Document, Role
 from ..io.documents.numbering import number_style
 from .units import Unit
 
@@ -46,7 +46,7 @@ class Outline:
         block = self.block_at(offset)
         clause = self._clauses[bisect_right(self._starts, offset) - 1]
         place = Place(part=block.role, clause=clause, row="", column="", page=block.page)
-        if block.role in ("header", "footer", "watermark", "footnote"):
+        if block.role in (*FURNITURE, "footnote"):
             place["clause"] = ""
         if head := self.head_of(block):
             texts = [cell.text for cell in block.cells if cell.text]

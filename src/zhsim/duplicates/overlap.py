@@ -73,8 +73,9 @@ def overlap(
 
     ignored = [read_document(file) for file in templates or {}]
     unreadable: list[Unreadable] = []
+    left_out = {*outputs, *(templates or {})}
     sides = [
-        {file: name for file, name in files.items() if file not in {*outputs, *(templates or {})}}
+        {file: name for file, name in files.items() if file not in left_out}
         for files in ([own] if library is None else [own, library])
     ]
     texts = [read_files(files, unreadable) for files in sides]

@@ -50,11 +50,12 @@ class ReviewPair:
     def differences(self) -> list[tuple[str, str]]:
         """The first few stretches of the row that differ, each with what the other row has there."""
         own, other = self._questions
-        found = [] if self.reason == "conflict" else differing_words(own.normalized, other.normalized)
-        if own.details != other.details:
-            found.append((_only_in(own, other), _only_in(other, own)))
         if self.reason == "conflict":
             found = [(_spelt_out(own), _spelt_out(other))]
+        else:
+            found = differing_words(own.normalized, other.normalized)
+            if own.details != other.details:
+                found.append((_only_in(own, other), _only_in(other, own)))
         if not any(map(any, found)):  # only the case, or the order of the options
             found = differing_words(own.shown, other.shown)
         return [(a[:_SHOWN_WORD_CHARACTERS], b[:_SHOWN_WORD_CHARACTERS]) for a, b in found[:_SHOWN_DIFFERENCES]]

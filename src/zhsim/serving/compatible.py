@@ -43,7 +43,7 @@ def add_compatible_routes(routes: APIRouter, service: Service) -> None:
 
     @routes.get("/info")
     async def info() -> dict[str, object]:
-        pipe = service.scorer if service.is_only_reranker else service.embedder
+        pipe = service.main_pipe
         labels = {"id2label": {"0": "similar"}, "label2id": {"similar": 0}}
         return {
             "model_id": MODEL_NAME,
@@ -61,7 +61,7 @@ def add_compatible_routes(routes: APIRouter, service: Service) -> None:
     @routes.post("/tokenize")
     async def tokenize(request: TokenizeRequest) -> list[list[Token]]:
         """Offsets count characters of the text as given."""
-        tokenizer = (service.scorer if service.is_only_reranker else service.embedder).tokenizer
+        tokenizer = service.main_pipe.tokenizer
         with naming_texts(texts := _as_list(request.inputs), "inputs"):
             return await asyncio.to_thread(_tokenize, tokenizer, texts, request.add_special_tokens)
 

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from ..comparison.page import render_page
 from ..duplicates.deduplication import DedupResult
 from ..io.documents import DOCUMENT_SUFFIXES, load_document
 from ..io.documents.blocks import Document
-from ..io.language import LANGUAGES, as_language, in_language, render
+from ..io.language import LANGUAGES, as_language, in_language, inline_script, render
 from ..io.language import gettext as _
 from ..io.tables.grid import ReadOptions
 from . import MAX_BODY_BYTES
@@ -59,7 +58,7 @@ def page_style(max_body_bytes: int = MAX_BODY_BYTES) -> dict[str, Any]:
         "bytes": max_body_bytes - _FORM_BYTES,
         "messages": {key: own["zhsim_too_large"] for key, own in labels.items()},
     }
-    script = (files(__package__) / "uploads.js").read_text("utf-8")
+    script = inline_script("serving/uploads.js")["script"]
     return {
         "theme": gr.themes.Default(primary_hue="blue", **fonts),
         "i18n": gr.I18n(**labels, **dict.fromkeys(("zh-CN", "zh-TW"), labels["zh"])),

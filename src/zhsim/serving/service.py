@@ -65,6 +65,11 @@ class Service:
             logger.error("Error: %s", error)
             raise Unavailable("This needs the default model, which cannot be loaded. The log has the cause.") from error
 
+    @property
+    def main_pipe(self) -> TextSimilarityPipeline:
+        """The embedder, unless that would load the default model for a server that was given an ERAMM alone."""
+        return self.scorer if self.is_only_reranker else self.embedder
+
     def score(self, text: str, others: list[str], truncation: bool) -> Future:
         return self._submit(self._score, [(text, other) for other in others], [text, *others], truncation=truncation)
 
@@ -76,7 +81,7 @@ class Service:
         return self._submit(self._embed, texts, texts, truncation=truncation, prompt_name=prompt_name)
 
     def compare(self, documents: Sequence[Document], names: Sequence[str]) -> Future:
-        job = ComparisonJob(documents, names, self.scorer if self.is_only_reranker else self.embedder)
+        job = ComparisonJob(documents, names, self.main_pipe)
         return self._long.submit(lambda _: [job.comparison], [job])
 
     def dedup(self, table: Path, output: Path, reading: ReadOptions) -> Future:

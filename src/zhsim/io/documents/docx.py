@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
@@ -60,7 +60,6 @@ class _Package:
         self._main, self._parts = main, dict(self.links(main).values())
         self.styles = Styles(self._related("styles"), self._related("numbering"))
         self.notes: dict[tuple[str, str], int] = {}  # the number of each that the text refers to
-        self.graphic = cache(self._graphic)
 
     def blocks(self) -> list[Block]:
         root = self._xml(self._main)
@@ -112,7 +111,7 @@ class _Package:
             return read_html(decode_text(content, part))
         return [unread("object", content)]
 
-    def _graphic(self, part: str) -> bytes:
+    def graphic(self, part: str) -> bytes:
         """What tells one picture from another: the checksum and size that the archive has of it."""
         entry = self._entries.get(part)
         return f"{entry.CRC} {entry.file_size}".encode() if entry else part.encode()
@@ -316,4 +315,4 @@ def _equation(element: Element) -> str:
 def _with_pictures_of(archive: bytes, blocks: list[Block]) -> list[Block]:
     """A web archive's pictures are named alike whatever they show, so only an equal archive has equal pictures."""
     picture = unread("picture", archive)
-    return [Block("", "unread", reason="picture", digest=picture.digest) if b.reason else b for b in blocks]
+    return [replace(picture) if block.reason else block for block in blocks]

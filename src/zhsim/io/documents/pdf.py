@@ -31,6 +31,9 @@ class _Page:
     lines: list[Line]
     tables: list[Table]
 
+    def table_lines(self) -> list[Line]:
+        return [line for table in self.tables for row in table.rows for cell in row for line in cell.lines]
+
     def from_edge(self, y: float) -> float:
         top, bottom = self.content.top, self.content.bottom
         return min(y - top, bottom - y) / (bottom - top or 1)
@@ -102,7 +105,7 @@ def _unread_parts(page: _Page, pictures: Counter[str]) -> Iterator[Block]:
 def _take_footnotes(page: _Page, size: float) -> list[Block]:
     """Small print that starts with a number which stands raised in the text above it."""
     notes: list[list[Line]] = []
-    body = [line for table in page.tables for row in table.rows for cell in row for line in cell.lines]
+    body = page.table_lines()
     kept = []
     for line in page.lines:
         is_small = line.size < _SMALL_PRINT * size
@@ -173,8 +176,7 @@ def _edge_lines(page: _Page, role: str) -> list[tuple[Line, bool]]:
     sign = 1 if role == "header" else -1
     lines = sorted(page.lines, key=lambda line: sign * line.baseline)
     middle = (page.content.top + page.content.bottom) / 2
-    in_tables = [line for table in page.tables for row in table.rows for cell in row for line in cell.lines]
-    heights = sorted({sign * line.baseline for line in lines + in_tables})
+    heights = sorted({sign * line.baseline for line in lines + page.table_lines()})
     steps = sorted(b - a for a, b in pairwise(heights) if b - a > _TOLERANCE)
     found = []
     for line in lines[:_MAX_FURNITURE_LINES]:
