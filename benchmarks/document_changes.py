@@ -8,13 +8,13 @@ import random
 import re
 import statistics
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable
 from difflib import SequenceMatcher
 from pathlib import Path
 
 import zhsim
+from timing import seconds
 
 FOLDED = ("renumbered", "layout")
 # Its "lines" include the empty ones between paragraphs, which keep neighbouring differences apart.
@@ -89,13 +89,8 @@ def edited(text: str, generator: random.Random) -> str:
     return "".join(sentences)
 
 
-def seconds(work: Callable[[], object], runs: int) -> str:
-    times = []
-    for _ in range(runs):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return f"{statistics.median(times):.2f}"
+def median_seconds(work: Callable[[], object], runs: int) -> str:
+    return f"{statistics.median(seconds(work) for _ in range(runs)):.2f}"
 
 
 def timing(data: Path) -> None:
@@ -108,10 +103,10 @@ def timing(data: Path) -> None:
         for file, content in zip((a, b), texts, strict=True):
             file.write_text(content, "utf-8")
         print(f"{len(text):,} characters, {EDITS} edits. Seconds, with the model loaded and no cache:")
-        print("The changes:", seconds(lambda: zhsim.compare_files(a, b, pipe, score=False), RUNS))
-        print("With the page:", seconds(lambda: zhsim.compare_files(a, b, pipe, score=False, html=page), RUNS))
-        print("With the score:", seconds(lambda: zhsim.compare_files(a, b, pipe, score=True), 1))
-        print("difflib, by sentence:", seconds(lambda: difflib_stops(texts, PIECES["sentences"]), RUNS))
+        print("The changes:", median_seconds(lambda: zhsim.compare_files(a, b, pipe, score=False), RUNS))
+        print("With the page:", median_seconds(lambda: zhsim.compare_files(a, b, pipe, score=False, html=page), RUNS))
+        print("With the score:", median_seconds(lambda: zhsim.compare_files(a, b, pipe, score=True), 1))
+        print("difflib, by sentence:", median_seconds(lambda: difflib_stops(texts, PIECES["sentences"]), RUNS))
 
 
 if __name__ == "__main__":

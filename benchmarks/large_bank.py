@@ -7,22 +7,15 @@ import argparse
 import random
 import statistics
 import tempfile
-import time
 from collections import deque
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import zhsim
 from data import lcqmc
+from timing import seconds
 
 QUERIES = 200
-
-
-def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def main(data: Path, model: str | None, questions: int, wordings: int) -> None:

@@ -131,6 +131,16 @@ def browser():
         yield session
 
 
+@pytest.fixture(scope="module")
+def model(make_checkpoint):
+    return make_checkpoint("hierbert", scoring=False)
+
+
+@pytest.fixture(scope="module")
+def tiny(model):
+    return zhsim.load(model)
+
+
 @pytest.fixture(scope="session")
 def documents(tmp_path_factory):
     """Model-written: `cases/`, and `libreoffice/`, which `soffice --convert-to` made from the fodt files there."""

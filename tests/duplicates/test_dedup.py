@@ -22,16 +22,6 @@ EXAM = [
 ]
 
 
-@pytest.fixture(scope="module")
-def model(make_checkpoint):
-    return make_checkpoint("hierbert", scoring=False)
-
-
-@pytest.fixture(scope="module")
-def tiny(model):
-    return zhsim.load(model)
-
-
 def clusters(members):
     return [member.cluster for member in members]
 

@@ -29,16 +29,6 @@ SWIMMING_REWORDED = (
 )
 
 
-@pytest.fixture(scope="module")
-def model(make_checkpoint):
-    return make_checkpoint("hierbert", scoring=False)
-
-
-@pytest.fixture(scope="module")
-def tiny(model):
-    return zhsim.load(model)
-
-
 def folder_of(folder, **texts):
     folder.mkdir()
     for name, text in texts.items():

@@ -24,11 +24,6 @@ FAQ = {
 FAQ_ROWS = [("问题", "答案"), *((question, answer) for answer, questions in FAQ.items() for question in questions)]
 
 
-@pytest.fixture(scope="module")
-def model(make_checkpoint):
-    return make_checkpoint("hierbert", scoring=False)
-
-
 @pytest.fixture
 def circle(tmp_path):
     """Makes the `NearMatches` of unit vectors at some angles, which match when they are close enough."""
