@@ -36,7 +36,7 @@ class Int8Linear(nn.Module):
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         rows = (states if self.smoothing is None else states * self.smoothing).flatten(0, -2)
-        scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)) / 127 + _TINY
+        scales = rows.abs().amax(1, keepdim=True) / 127 + _TINY
         zeros = torch.full([rows.shape[0]], _ZERO, dtype=torch.uint8)
         quantized = symbolic(
             "QuantizeLinear", [rows, scales[:, 0], zeros], {"axis": 0}, dtype=torch.uint8, shape=rows.shape

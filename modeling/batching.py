@@ -52,9 +52,10 @@ def pad_with_mask(sequences: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torc
     # torch's `pad_sequence` copies each row alone, and its backward pass copies the whole batch for each row.
     rows = torch.cat(list(sequences))
     mask = length_mask([sequence.shape[0] for sequence in sequences], torch.device("cpu"))
-    real = send(mask.flatten().nonzero()[:, 0], rows.device)
-    padded = rows.new_zeros(mask.numel(), *rows.shape[1:]).index_copy_(0, real, rows)
-    return padded.unflatten(0, mask.shape), send(mask, rows.device)
+    if rows.shape[0] < mask.numel():
+        real = send(mask.flatten().nonzero()[:, 0], rows.device)
+        rows = rows.new_zeros(mask.numel(), *rows.shape[1:]).index_copy_(0, real, rows)
+    return rows.view(*mask.shape, *rows.shape[1:]), send(mask, rows.device)
 
 
 def unpad(padded: torch.Tensor, mask: torch.Tensor) -> Sequence[torch.Tensor]:
