@@ -2,7 +2,7 @@
 
 import torch
 
-_COSINE_SCALE = 20  # turns cosines into logits
+COSINE_SCALE = 20  # turns cosines into logits
 
 
 def cross_entropy_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
@@ -28,7 +28,7 @@ def cosent_loss(cosines: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 
     CoSENT (Su, 2022) asks only that cosines rank as the labels do, which suits grades as well as 0 and 1.
     """
-    logits = _COSINE_SCALE * cosines.float()
+    logits = COSINE_SCALE * cosines.float()
     targets = _targets(labels, logits)
     inversions = (logits[:, None] - logits).masked_fill(targets[:, None] >= targets, -torch.inf)
     return torch.cat([logits.new_zeros(1), inversions.flatten()]).logsumexp(0)
@@ -41,7 +41,7 @@ def in_batch_loss(cosines: torch.Tensor, labels: torch.Tensor, is_related: torch
     similar, and so are no wrong answer. A pair labelled under 0.5 lends its second text, and has no loss of its own.
     """
     is_own = torch.eye(len(cosines), dtype=torch.bool, device=cosines.device)
-    logits = (_COSINE_SCALE * cosines.float()).masked_fill(is_related & ~is_own, -torch.inf)
+    logits = (COSINE_SCALE * cosines.float()).masked_fill(is_related & ~is_own, -torch.inf)
     losses = -logits.log_softmax(1).diagonal()
     is_similar = _targets(labels, losses) >= 0.5
     return (losses * is_similar).sum() / is_similar.sum().clamp(min=1)

@@ -3,7 +3,9 @@ import math
 import shutil
 import sys
 from functools import partial
+from itertools import permutations
 
+import numpy as np
 import pytest
 import torch
 from huggingface_hub import ModelCard
@@ -16,7 +18,9 @@ from samples import PAIRS, learnable_pairs, random_pairs
 from zhsim.modeling import losses
 from zhsim.modeling.modeling_hierbert import SentencePooler
 from zhsim.training.adversarial import Attack
+from zhsim.training.examples import Example, Text
 from zhsim.training.objective import ClassifierObjective
+from zhsim.training.paraphrase_groups import group_loss, paraphrase_groups
 
 TRAIN, DEV = learnable_pairs(37), learnable_pairs(20, seed=1)
 # Plain steps, so that weights show gradients. The second step is short, and has fewer pairs than batches.
@@ -114,6 +118,36 @@ def test_an_attack_raises_the_loss_by_a_move_of_its_size():
         moved = embeddings(ids)
     torch.testing.assert_close(moved - clean, 0.1 * clean.norm() * clean.cos() / clean.cos().norm())
     assert embeddings(ids).equal(clean)
+
+
+def test_only_chains_of_similar_pairs_make_a_group():
+    rows = [(0, 1, 1), (2, 1, 1), (2, 3, 0), (3, 4, 1), (4, 5, 0.6)]
+    groups = paraphrase_groups([Example(Text(a, 0, []), Text(b, 0, []), label) for a, b, label in rows])
+    assert [np.flatnonzero(groups == group).tolist() for group in dict.fromkeys(groups)] == [[0, 1, 2], [3, 4], [5]]
+
+
+@pytest.mark.parametrize("groups", [[0, 0, 0, 1, 1, 2], [0] * 6, list(range(6))])
+def test_the_group_loss_is_its_formula(groups):
+    torch.manual_seed(0)
+    states = [torch.randn(length, 4, requires_grad=True) for length in (3, 1, 5, 2, 2, 4)]
+    logits = [[20 * torch.cosine_similarity(a.mean(0), b.mean(0), 0) for b in states] for a in states]
+    terms = [
+        -torch.stack([logits[i][j], *(logits[i][k] for k in range(6) if groups[k] != groups[i])]).log_softmax(0)[0]
+        for i, j in permutations(range(6), 2)
+        if groups[i] == groups[j]
+    ]
+    loss = group_loss(states, np.array(groups))
+    assert loss.item() == pytest.approx(sum(terms).item() / len(terms) if terms else 0, abs=1e-4)
+    assert all(gradient.isfinite().all() for gradient in torch.autograd.grad(loss, states))
+
+
+def test_a_narrow_eramm_trains_with_in_batch_negatives_unless_they_are_switched_off(backbones, tmp_path):
+    for name, options in {"default": {}, "off": {"in_batch_weight": 0}}.items():
+        zhsim.train("eramm", TRAIN, tmp_path / name, dev=DEV, backbone=backbones["bert"], width=32, **SGD, **options)
+        assert ("In-batch" in (tmp_path / name / "README.md").read_text("utf-8")) == (name == "default")
+    assert "backbone" in changed(tmp_path / "default", tmp_path / "off")
+    with pytest.raises(ValueError, match="is for ERAMM"):
+        zhsim.train("esim", TRAIN, tmp_path / "esim", backbone=backbones["bert"], in_batch_weight=0.3)
 
 
 def test_a_narrow_model_learns_with_no_teacher(backbones, tmp_path):

@@ -70,6 +70,10 @@ def train(
     adversarial: Annotated[
         float, typer.Option(metavar="STEP", help="Train on disturbed embeddings too, as FGM does. Try 0.05.")
     ] = 0.0,
+    in_batch_weight: Annotated[
+        float | None,
+        typer.Option(metavar="WEIGHT", help="For ERAMM: tell a text's paraphrases from the batch's other texts."),
+    ] = None,
     precision: Precision = None,
     resume: Resume = False,
     endpoint: Endpoint = None,

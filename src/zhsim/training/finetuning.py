@@ -87,7 +87,8 @@ def train(
         if is_hierbert(network):
             predictions = _train_hierbert(network, recipe, data, run)
         else:
-            objective = ClassifierObjective(cast(PairClassifier, network), recipe, run.arguments.label_smoothing_factor)
+            smoothing = run.arguments.label_smoothing_factor
+            objective = ClassifierObjective(cast(PairClassifier, network), recipe, smoothing, data.train)
             predictions = run.optimize(objective, data.train, data.dev)
     if not run.arguments.should_save:
         return {}

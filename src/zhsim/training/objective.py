@@ -16,6 +16,7 @@ from ..modeling.modeling_hierbert import HierBertForLongTextSimilarity
 from ..modeling.segments import Segment, SegmentedText
 from .batches import Batch
 from .examples import Example, distinct_texts
+from .paraphrase_groups import group_loss, paraphrase_groups
 from .recipe import Recipe
 
 # For each token of a batch's budget. On a CPU, that is 512 tokens of BERT-base at a time.
@@ -78,6 +79,10 @@ class Objective[Model: SimilarityModel](nn.Module):
 
 
 class ClassifierObjective(Objective[PairClassifier]):
+    def __init__(self, model: PairClassifier, recipe: Recipe, label_smoothing: float, examples: list[Example]) -> None:
+        super().__init__(model, recipe, label_smoothing)
+        self._groups = paraphrase_groups(examples) if recipe.in_batch_weight else None
+
     def max_tokens(self) -> float:
         backbone = self.model.config.text_config
         layers = 0 if isinstance(self.model, CharacterModel) else backbone.num_hidden_layers
@@ -85,8 +90,14 @@ class ClassifierObjective(Objective[PairClassifier]):
         return self.model.default_budget().tokens * _HELD_COLUMNS / columns
 
     def _pass(self, examples: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
-        logits = self.model.raw_logits(*encode_pairs(self._encode, examples))
-        return losses.cross_entropy_loss(logits, self._labels(examples)), logits
+        firsts, seconds = encode_pairs(self._encode, examples)
+        logits = self.model.raw_logits(firsts, seconds)
+        loss = losses.cross_entropy_loss(logits, self._labels(examples))
+        if self._groups is not None:
+            numbers = [example.first.number for example in examples] + [example.second.number for example in examples]
+            states = dict(zip(numbers, firsts + seconds, strict=True))
+            loss = loss + self.recipe.in_batch_weight * group_loss(list(states.values()), self._groups[list(states)])
+        return loss, logits
 
     def _disagreement(self, outputs: torch.Tensor, other_outputs: torch.Tensor) -> torch.Tensor:
         return losses.r_drop_loss(outputs, other_outputs)

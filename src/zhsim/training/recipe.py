@@ -23,6 +23,7 @@ _MANY_PAIRS = 50_000
 _LORA_RATE = 5e-4
 SCRATCH_RATES = 1e-3, 2e-3
 _PAPER_RATE = 2e-5
+_IN_BATCH_WEIGHT = 0.3
 _MIN_PAIRS_SEEN = 10_000
 _MIN_BF16_WIDTH = 256
 
@@ -39,6 +40,7 @@ class RecipeOptions:
         r_drop: The weight of a loss that makes two passes with dropout agree.
         adversarial: Train on each batch again, with the word embeddings moved against the model by this share of
             their size.
+        in_batch_weight: For ERAMM: the weight of a loss that tells a text's paraphrases from the batch's other texts.
     """
 
     head_learning_rate: float | None = None
@@ -47,6 +49,7 @@ class RecipeOptions:
     lora: int | None = None
     r_drop: float = 0.0
     adversarial: float = 0.0
+    in_batch_weight: float | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Recipe(RecipeOptions):
 
     head_learning_rate: float = 0.0
     loss: str = "cross-entropy"
+    in_batch_weight: float = 0.0
     is_from_scratch: bool = False  # no layer is pretrained
 
 
@@ -89,9 +93,10 @@ def choose_recipe(model: SimilarityModel, data: TrainingData, given: RecipeOptio
     head_rate = given.head_learning_rate
     if head_rate is None:
         head_rate = _learning_rates(model, is_from_scratch)[1]
-    if min(given.r_drop, given.adversarial, head_rate) < 0:
-        raise ValueError("R-Drop's weight, the adversarial step and the head's learning rate cannot be negative.")
-    return Recipe(head_rate, loss, stage, lora, given.r_drop, given.adversarial, is_from_scratch)
+    in_batch = _in_batch_weight(model, given.in_batch_weight, is_from_scratch)
+    if min(given.r_drop, given.adversarial, in_batch, head_rate) < 0:
+        raise ValueError("A loss's weight, the adversarial step and the head's learning rate cannot be negative.")
+    return Recipe(head_rate, loss, stage, lora, given.r_drop, given.adversarial, in_batch, is_from_scratch)
 
 
 def choose_weights(model: SimilarityModel, recipe: Recipe) -> None:
@@ -135,6 +140,15 @@ def common_arguments(width: int, given: dict[str, Any]) -> dict[str, Any]:
         "logging_steps": 0.1,
         "dataloader_pin_memory": False,  # a batch of pairs has no tensors until the model makes them
     }
+
+
+def _in_batch_weight(model: SimilarityModel, given: float | None, is_from_scratch: bool) -> float:
+    is_eramm = model.config.model_type == "eramm"
+    if given and not is_eramm:
+        raise ValueError("`in_batch_weight` is for ERAMM. HierBert has the in-batch `loss`.")
+    if given is not None:
+        return given
+    return _IN_BATCH_WEIGHT if is_eramm and is_from_scratch and model.config.preset != "paper" else 0.0
 
 
 def _batch_size(recipe: Recipe, pairs: int) -> int:

@@ -163,6 +163,7 @@ def describe_run(data_name: str, pairs: int, recipe: Recipe, arguments: Training
         "Head's learning rate": recipe.stage != "sentence" and f"{recipe.head_learning_rate:g}",
         "LoRA rank": recipe.lora,
         "R-Drop weight": recipe.r_drop,
+        "In-batch loss's weight": recipe.in_batch_weight,
         "Adversarial step": recipe.adversarial,
         "Arithmetic": "bf16" if arguments.bf16 else "fp16" if arguments.fp16 else "fp32",
         "Seed": str(arguments.seed),
