@@ -1,6 +1,6 @@
 """The papers' tables. A killed run goes on where it stopped.
 
-python benchmarks/papers.py DATA OUT TABLE [--recipe cpu|full|paper] [--rows NAME ...]
+python benchmarks/papers.py DATA OUT TABLE [--recipe cpu|epoch|full|paper] [--rows NAME ...]
 
 TABLE is lcqmc or bq (Tables 2 and 3 of the ERAMM paper), ablations (its Table 4) or sentences (the HierBert paper's).
 It may also be best, which is ERAMM with all of its layers on each data set.
@@ -30,6 +30,7 @@ class Budget:
 
 RECIPES = {
     "cpu": Budget(10_000, 2000, 1, 3, None),
+    "epoch": Budget(10**9, 10**9, 1, None, None),
     "full": Budget(10**9, 10**9, 3, None, None),
     "paper": Budget(10**9, 10**9, 3, None, "paper"),
 }
