@@ -79,7 +79,9 @@ class Objective[Model: SimilarityModel](nn.Module):
 
 
 class ClassifierObjective(Objective[PairClassifier]):
-    def __init__(self, model: PairClassifier, recipe: Recipe, label_smoothing: float, examples: list[Example]) -> None:
+    def __init__(
+        self, model: PairClassifier, recipe: Recipe, label_smoothing: float = 0, examples: Sequence[Example] = ()
+    ) -> None:
         super().__init__(model, recipe, label_smoothing)
         self._groups = paraphrase_groups(examples) if recipe.in_batch_weight else None
 

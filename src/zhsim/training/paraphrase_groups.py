@@ -1,5 +1,7 @@
 """In-batch negatives for ERAMM. It encodes each text alone, so all of a batch's texts can be compared at no cost."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from scipy.sparse import coo_array
@@ -10,7 +12,7 @@ from ..modeling.losses import COSINE_SCALE
 from .examples import Example
 
 
-def paraphrase_groups(examples: list[Example]) -> np.ndarray:
+def paraphrase_groups(examples: Sequence[Example]) -> np.ndarray:
     """By each text's number, a group that it shares with those which a chain of similar pairs leads to."""
     pairs = np.array([(example.first.number, example.second.number) for example in examples])
     links, count = pairs[[example.label == 1 for example in examples]], pairs.max() + 1

@@ -1,7 +1,7 @@
 """The defaults of a run, chosen for the model, the data and the machine."""
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, cast
 
 import torch
@@ -96,7 +96,8 @@ def choose_recipe(model: SimilarityModel, data: TrainingData, given: RecipeOptio
     in_batch = _in_batch_weight(model, given.in_batch_weight, is_from_scratch)
     if min(given.r_drop, given.adversarial, in_batch, head_rate) < 0:
         raise ValueError("A loss's weight, the adversarial step and the head's learning rate cannot be negative.")
-    return Recipe(head_rate, loss, stage, lora, given.r_drop, given.adversarial, in_batch, is_from_scratch)
+    chosen = replace(given, head_learning_rate=head_rate, loss=loss, stage=stage, in_batch_weight=in_batch)
+    return Recipe(**asdict(chosen), is_from_scratch=is_from_scratch)
 
 
 def choose_weights(model: SimilarityModel, recipe: Recipe) -> None:

@@ -57,7 +57,7 @@ class PairDistillation(ClassifierObjective):
     """The student matches the teacher's probability and, if it is an ERAMM too, its token states."""
 
     def __init__(self, student: PairClassifier, teacher: PairClassifier, recipe: Recipe, has_labels: bool) -> None:
-        super().__init__(student, recipe, 0, [])
+        super().__init__(student, recipe)
         # Only its methods are held, so that it is neither trained nor saved.
         self._teacher_encode, self._teacher_logits = teacher.eval().encode, teacher.raw_logits
         self._label_share = _LABEL_SHARE * has_labels
