@@ -3,7 +3,7 @@
 python benchmarks/papers.py DATA OUT TABLE [--recipe cpu|epoch|full|paper] [--rows NAME ...]
 
 TABLE is lcqmc or bq (Tables 2 and 3 of the ERAMM paper), ablations (its Table 4) or sentences (the HierBert paper's).
-It may also be best, which is ERAMM with all of its layers on each data set.
+It may also be best, which is the most accurate ERAMM that has been trained on each data set.
 """
 
 import argparse
@@ -26,6 +26,7 @@ class Budget:
     epochs: int
     layers: int | None
     preset: str | None
+    in_batch_weight: float | None = None
 
 
 RECIPES = {
@@ -34,7 +35,7 @@ RECIPES = {
     "full": Budget(10**9, 10**9, 3, None, None),
     "paper": Budget(10**9, 10**9, 3, None, "paper"),
 }
-BEST = {"lcqmc": Budget(20_000, 4000, 1, None, None), "bq": Budget(10**9, 10**9, 2, None, None)}
+BEST = {"lcqmc": Budget(10**9, 10**9, 1, 3, None, 0.3), "bq": Budget(10**9, 10**9, 2, None, None)}
 READERS = {"lcqmc": lcqmc, "bq": bq}
 MODELS = ("abcnn", "siamese-lstm", "esim", "bimpm", "cross-encoder", "eramm")
 ABLATIONS = {
@@ -52,7 +53,8 @@ def trained(
     if not (start := folder / "start").exists():
         zhsim.from_backbone(name, start, layers=budget.layers, preset=budget.preset, seed=seed, **settings)
     pairs, dev_pairs = train.sample(budget.pairs).rows, dev.sample(budget.dev_pairs).rows
-    zhsim.train(start, pairs, folder / "model", dev=dev_pairs, epochs=budget.epochs, seed=seed, resume=True)
+    options = {"epochs": budget.epochs, "in_batch_weight": budget.in_batch_weight, "seed": seed, "resume": True}
+    zhsim.train(start, pairs, folder / "model", dev=dev_pairs, **options)
     return folder / "model"
 
 
